@@ -1,0 +1,124 @@
+import hashlib
+import secrets
+from datetime import date, datetime
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils.timezone import now
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin"
+    REVIEWER = "reviewer"
+    CUSTOMER = "customer"
+    INGEST = "ingest"
+
+
+class Customer(models.Model):
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=200)
+    timezone = models.CharField(max_length=64, default="UTC")
+    contacts = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(default=now, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def date_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
+    def today(self) -> date:
+        return self.date_of(now())
+
+
+class User(AbstractBaseUser):
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=200, blank=True)
+    role = models.CharField(max_length=10, choices=Role)
+    customers = models.ManyToManyField(Customer, related_name="users", blank=True)
+    is_active = models.BooleanField(default=True)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in (Role.ADMIN, Role.REVIEWER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def reach(self) -> models.QuerySet[Customer]:
+        return Customer.objects.all() if self.is_staff else self.customers.all()
+
+
+class Token(models.Model):
+    """An API credential. Only its hash is stored."""
+
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=10, choices=Role)
+    customer = models.ForeignKey(Customer, models.CASCADE, null=True, blank=True, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(default=now, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    is_authenticated = True
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="customer_token_has_customer", condition=~Q(role=Role.CUSTOMER, customer=None)
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"token {self.name}"
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    @classmethod
+    def issue(cls, **attributes: Any) -> tuple["Token", str]:
+        secret = f"assay_{secrets.token_urlsafe(32)}"
+        return cls.objects.create(digest=cls.digest_of(secret), **attributes), secret
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in (Role.ADMIN, Role.REVIEWER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def reach(self) -> models.QuerySet[Customer]:
+        return Customer.objects.filter(pk=self.customer_id) if self.customer_id else Customer.objects.all()
+
+
+class LogEntry(models.Model):
+    """Who changed a term, a label, an exclusion or an access right."""
+
+    at = models.DateTimeField(default=now)
+    actor = models.CharField(max_length=254)
+    customer = models.ForeignKey(Customer, models.CASCADE, null=True, related_name="log")
+    action = models.CharField(max_length=40)
+    summary = models.TextField()
+    detail = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+
+def log(actor: object, action: str, summary: str, customer: Customer | None = None, **detail: Any) -> None:
+    LogEntry.objects.create(
+        actor=str(actor), action=action, summary=summary, customer=customer, detail=detail
+    )

@@ -1,0 +1,3 @@
+from assay.command import main
+
+main()

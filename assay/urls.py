@@ -1,0 +1,7 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("accounts.urls")),
+    path("", include("monitoring.urls")),
+    path("", include("reports.urls")),
+]

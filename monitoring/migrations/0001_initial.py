@@ -1,0 +1,841 @@
+import datetime
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("accounts", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Pipeline",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField()),
+                ("name", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pipelines",
+                        to="accounts.customer",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reading",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("date", models.DateField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("breached", "Breached"),
+                            ("at_risk", "At risk"),
+                            ("no_data", "No data"),
+                            ("insufficient", "Too few audits"),
+                            ("met", "Met"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "provisional",
+                    models.BooleanField(default=False, help_text="A calendar window that has not closed."),
+                ),
+                ("value", models.FloatField(null=True)),
+                ("display", models.CharField(blank=True, max_length=60)),
+                (
+                    "margin_display",
+                    models.CharField(
+                        blank=True, help_text="Distance from the target, signed.", max_length=60
+                    ),
+                ),
+                ("low", models.FloatField(null=True)),
+                ("high", models.FloatField(null=True)),
+                ("correct", models.BigIntegerField(help_text="The raw numerator, for shares.", null=True)),
+                ("total", models.BigIntegerField(default=0)),
+                ("weighted_correct", models.FloatField(default=0)),
+                ("weighted_total", models.FloatField(default=0)),
+                ("documents", models.BigIntegerField(default=0)),
+                ("day_documents", models.BigIntegerField(default=0, help_text="Those of this very date.")),
+                (
+                    "unscored",
+                    models.BigIntegerField(
+                        default=0, help_text="Audited documents that the metric could not score."
+                    ),
+                ),
+                ("outstanding", models.BigIntegerField(default=0, help_text="Drawn, and not audited yet.")),
+                (
+                    "worst_case",
+                    models.FloatField(
+                        help_text="Staff only: with outstanding audits counted as wrong.", null=True
+                    ),
+                ),
+                ("excluded", models.BigIntegerField(default=0)),
+                ("display_without_exclusions", models.CharField(blank=True, max_length=60)),
+                ("declining", models.BooleanField(default=False)),
+                (
+                    "clearly_below",
+                    models.BooleanField(
+                        default=False, help_text="Recent audits miss the target beyond noise."
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["date"],
+            },
+        ),
+        migrations.CreateModel(
+            name="PipelineState",
+            fields=[
+                (
+                    "pipeline",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="state",
+                        serialize=False,
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "timezone",
+                    models.CharField(help_text="The zone that the stored days were cut in.", max_length=64),
+                ),
+                ("predictions", models.BigIntegerField(default=0)),
+                ("predicted_fields", models.JSONField(default=list)),
+                ("features", models.JSONField(default=list)),
+                (
+                    "last_prediction_at",
+                    models.DateTimeField(help_text="When a new prediction last arrived.", null=True),
+                ),
+                (
+                    "last_label_at",
+                    models.DateTimeField(help_text="When a new audit label last arrived.", null=True),
+                ),
+                (
+                    "importing_until",
+                    models.DateTimeField(help_text="Ahead of now while an import is unfinished.", null=True),
+                ),
+                ("revision", models.BigIntegerField(default=1)),
+                ("evaluated_revision", models.BigIntegerField(default=0)),
+                ("evaluated_at", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(null=True)),
+                ("leased_until", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "failures",
+                    models.PositiveIntegerField(default=0, help_text="Evaluations that failed in a row."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MatchRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("field", models.CharField(max_length=200)),
+                ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
+                ("rule", models.JSONField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="match_rules",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["effective_from", "field"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField(max_length=2000)),
+                ("first_day", models.DateField(blank=True, null=True)),
+                ("last_day", models.DateField(blank=True, null=True)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("feature", models.CharField(blank=True, max_length=200)),
+                ("feature_value", models.CharField(blank=True, max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exclusions",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="DirtyDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "change",
+                    models.CharField(
+                        choices=[
+                            ("predictions", "Predictions"),
+                            ("audits", "Audits"),
+                            ("corrections", "Corrections"),
+                            ("summary", "Summary"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("revision", models.BigIntegerField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="dirty_days",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Audit",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "drawn",
+                    models.BooleanField(
+                        default=False, help_text="Assay picked it; labels can't change its chance."
+                    ),
+                ),
+                (
+                    "stratum",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="0 where the pipeline brought the sample."
+                    ),
+                ),
+                ("probability", models.FloatField(default=1)),
+                ("stale", models.BooleanField(default=True)),
+                ("day", models.DateField(null=True)),
+                ("timestamp", models.DateTimeField(null=True)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("model_version", models.CharField(blank=True, max_length=200)),
+                (
+                    "labelled_at",
+                    models.DateTimeField(help_text="Its latest label; none while outstanding.", null=True),
+                ),
+                (
+                    "in_sample",
+                    models.BooleanField(
+                        default=True, help_text="False where a draw passed the document over."
+                    ),
+                ),
+                ("excluded", models.BooleanField(default=False, help_text="An agreed exclusion covers it.")),
+                ("unlabelled_fields", models.JSONField(default=list)),
+                (
+                    "unknown_fields",
+                    models.JSONField(
+                        help_text="Labelled, but neither declared nor ever predicted.", null=True
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="audits",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sla",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField()),
+                ("name", models.CharField(blank=True, max_length=200)),
+                (
+                    "internal",
+                    models.BooleanField(default=False, help_text="Customers never see an internal SLA."),
+                ),
+                (
+                    "ends_on",
+                    models.DateField(blank=True, help_text="The last date it is in force.", null=True),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "current",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="monitoring.reading",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="slas",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="reading",
+            name="sla",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="readings",
+                to="monitoring.sla",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Summary",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("model_version", models.CharField(blank=True, max_length=200)),
+                (
+                    "sealed",
+                    models.BooleanField(
+                        default=False, help_text="Its rows are gone, so it is never rebuilt."
+                    ),
+                ),
+                ("documents", models.PositiveIntegerField()),
+                ("errors", models.PositiveIntegerField()),
+                (
+                    "automated",
+                    models.PositiveIntegerField(help_text="Documents with no error and no routed field."),
+                ),
+                (
+                    "latencies",
+                    models.JSONField(default=list, help_text="Pairs of milliseconds, rounded up, and count."),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="summaries",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Terms",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
+                (
+                    "metric",
+                    models.CharField(
+                        choices=[
+                            ("field_accuracy", "Field accuracy"),
+                            ("document_accuracy", "Document accuracy"),
+                            ("precision", "Precision"),
+                            ("recall", "Recall"),
+                            ("f1", "F1 score"),
+                            ("mae", "Mean absolute error"),
+                            ("rmse", "Root mean squared error"),
+                            ("overrun_rate", "Overrun rate"),
+                            ("latency_p95", "95th-percentile latency"),
+                            ("error_rate", "Error rate"),
+                            ("automation_rate", "Automation rate"),
+                            ("complaint_rate", "Complaint rate"),
+                        ],
+                        default="field_accuracy",
+                        max_length=20,
+                    ),
+                ),
+                ("target", models.DecimalField(decimal_places=6, max_digits=15)),
+                (
+                    "window",
+                    models.CharField(
+                        choices=[("rolling", "Rolling days"), ("calendar_month", "Calendar month")],
+                        default="rolling",
+                        max_length=14,
+                    ),
+                ),
+                ("window_days", models.PositiveSmallIntegerField(default=30)),
+                ("min_documents", models.PositiveIntegerField(default=100)),
+                (
+                    "warning_margin",
+                    models.DecimalField(blank=True, decimal_places=6, max_digits=15, null=True),
+                ),
+                ("fields", models.JSONField(blank=True, default=list)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                (
+                    "basis",
+                    models.CharField(
+                        choices=[
+                            ("model", "The model's own output"),
+                            ("auto_approved", "Only fields that were not routed to a person"),
+                            ("delivered", "The value after human correction"),
+                        ],
+                        default="model",
+                        max_length=14,
+                    ),
+                ),
+                ("score_absent", models.BooleanField(default=False)),
+                ("positive_class", models.CharField(blank=True, max_length=200)),
+                (
+                    "overrun_limit",
+                    models.DecimalField(blank=True, decimal_places=6, max_digits=15, null=True),
+                ),
+                ("credit_tiers", models.JSONField(blank=True, default=list)),
+                (
+                    "sla",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="monitoring.sla",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["effective_from"],
+            },
+        ),
+        migrations.AddField(
+            model_name="reading",
+            name="terms",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="readings", to="monitoring.terms"
+            ),
+        ),
+        migrations.CreateModel(
+            name="DayTally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("sums", models.TextField()),
+                (
+                    "terms",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tallies",
+                        to="monitoring.terms",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("predictions", "Predictions"),
+                            ("labels", "Labels"),
+                            ("corrections", "Corrections"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("sender", models.CharField(max_length=254)),
+                ("name", models.CharField(blank=True, max_length=255)),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("counts", models.JSONField(default=dict)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Prediction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("timestamp", models.DateTimeField()),
+                ("day", models.DateField(help_text="The date in the customer's zone.")),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("model_version", models.CharField(blank=True, max_length=200)),
+                ("latency_ms", models.FloatField(null=True)),
+                ("error", models.BooleanField(default=False)),
+                ("url", models.TextField(blank=True)),
+                (
+                    "digest",
+                    models.BigIntegerField(help_text="Recognises a retry, also once the values are gone."),
+                ),
+                (
+                    "sealed",
+                    models.BooleanField(db_default=False, help_text="Counted in a sealed summary, for good."),
+                ),
+                (
+                    "body",
+                    models.TextField(help_text="Features and fields as JSON; empty once erased or dropped."),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="predictions",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "replaced_by",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="replaced",
+                        to="monitoring.upload",
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="predictions",
+                        to="monitoring.upload",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Label",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("field", models.CharField(max_length=200)),
+                ("value_json", models.TextField(help_text="Empty once erased.")),
+                ("labelled_at", models.DateTimeField()),
+                ("reviewer", models.CharField(blank=True, max_length=254)),
+                ("inclusion_probability", models.FloatField(null=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="monitoring.upload",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Correction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("field", models.CharField(max_length=200)),
+                ("value_json", models.TextField(help_text="Empty once erased.")),
+                ("labelled_at", models.DateTimeField()),
+                ("reviewer", models.CharField(blank=True, max_length=254)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("hitl", "HITL review"), ("customer", "Customer")], max_length=8
+                    ),
+                ),
+                ("stale", models.BooleanField(db_default=True)),
+                ("day", models.DateField(null=True)),
+                ("document_class", models.CharField(db_default="", max_length=200)),
+                ("agreed", models.BooleanField(help_text="The model's value was the true one.", null=True)),
+                ("routed", models.BooleanField(null=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="monitoring.upload",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Outcome",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("field", models.CharField(max_length=200)),
+                ("confidence", models.FloatField(null=True)),
+                ("routed", models.BooleanField()),
+                (
+                    "result",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("wrong", "Wrong"),
+                            ("missed", "Missed"),
+                            ("invented", "Invented"),
+                            ("absent", "Absent"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "delivered_result",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("wrong", "Wrong"),
+                            ("missed", "Missed"),
+                            ("invented", "Invented"),
+                            ("absent", "Absent"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                ("delivered_error", models.TextField(blank=True)),
+                ("true_class", models.CharField(blank=True, max_length=200)),
+                ("predicted_class", models.CharField(blank=True, max_length=200)),
+                ("delivered_class", models.CharField(blank=True, max_length=200)),
+                (
+                    "accepted_by",
+                    models.CharField(
+                        blank=True, help_text="A rule that would accept a wrong value.", max_length=8
+                    ),
+                ),
+                (
+                    "audit",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="outcomes",
+                        to="monitoring.audit",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("audit", "field"), name="one_outcome_per_field")
+                ],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="pipeline",
+            constraint=models.UniqueConstraint(fields=("customer", "slug"), name="one_pipeline_per_slug"),
+        ),
+        migrations.AddConstraint(
+            model_name="matchrule",
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "field", "effective_from"), name="one_rule_per_date"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="exclusion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("first_day__lte", models.F("last_day"))),
+                name="exclusion_ends_after_start",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="dirtyday",
+            constraint=models.UniqueConstraint(fields=("pipeline", "day", "change"), name="one_mark_per_day"),
+        ),
+        migrations.AddIndex(
+            model_name="audit",
+            index=models.Index(fields=["pipeline", "day"], name="audits_by_day"),
+        ),
+        migrations.AddIndex(
+            model_name="audit",
+            index=models.Index(condition=models.Q(("stale", True)), fields=["pipeline"], name="stale_audits"),
+        ),
+        migrations.AddConstraint(
+            model_name="audit",
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "document"), name="one_audit_per_document"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="audit",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("probability__gt", 0), ("probability__lte", 1)), name="audit_has_a_chance"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="sla",
+            constraint=models.UniqueConstraint(fields=("pipeline", "slug"), name="one_sla_per_slug"),
+        ),
+        migrations.AddIndex(
+            model_name="summary",
+            index=models.Index(fields=["pipeline", "day"], name="summaries_by_day"),
+        ),
+        migrations.AddConstraint(
+            model_name="terms",
+            constraint=models.UniqueConstraint(fields=("sla", "effective_from"), name="one_version_per_date"),
+        ),
+        migrations.AddConstraint(
+            model_name="reading",
+            constraint=models.UniqueConstraint(fields=("sla", "date"), name="one_reading_per_date"),
+        ),
+        migrations.AddConstraint(
+            model_name="daytally",
+            constraint=models.UniqueConstraint(fields=("terms", "day"), name="one_tally_per_day"),
+        ),
+        migrations.AddIndex(
+            model_name="prediction",
+            index=models.Index(fields=["pipeline", "day"], name="predictions_by_day"),
+        ),
+        migrations.AddIndex(
+            model_name="prediction",
+            index=models.Index(
+                condition=models.Q(("replaced_by__isnull", False)),
+                fields=["pipeline", "document", "replaced_by"],
+                name="replaced_predictions",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="prediction",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("replaced_by", None)),
+                fields=("pipeline", "document"),
+                name="one_current_prediction",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="label",
+            index=models.Index(fields=["pipeline", "document"], name="labels_by_document"),
+        ),
+        migrations.AddIndex(
+            model_name="correction",
+            index=models.Index(fields=["pipeline", "document"], name="corrections_by_document"),
+        ),
+        migrations.AddIndex(
+            model_name="correction",
+            index=models.Index(fields=["pipeline", "day"], name="corrections_by_day"),
+        ),
+        migrations.AddIndex(
+            model_name="correction",
+            index=models.Index(
+                condition=models.Q(("stale", True)), fields=["pipeline", "document"], name="stale_corrections"
+            ),
+        ),
+    ]

@@ -1,0 +1,13 @@
+"""Each view module lists its own routes."""
+
+from django.urls import include, path
+
+API: list[str] = []
+CUSTOMER_PAGES: list[str] = []
+INTERNAL_PAGES: list[str] = []
+
+urlpatterns = [
+    *(path("api/v1/", include(f"monitoring.api.{name}")) for name in API),
+    *(path("", include(f"monitoring.views.customer.{name}")) for name in CUSTOMER_PAGES),
+    *(path("staff/", include(f"monitoring.views.internal.{name}")) for name in INTERNAL_PAGES),
+]

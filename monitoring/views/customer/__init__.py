@@ -1,0 +1,1 @@
+"""Pages that customers may see. Nothing here reads drift, estimates, alerts or notes."""
