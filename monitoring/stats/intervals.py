@@ -12,9 +12,10 @@ from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
 TAIL = 0.025
 
-# A sample with few errors has often not met the rare document that fails as a whole, and then looks
-# tighter than it is. This much of such a document is assumed when judging the spread (never the value).
-UNSEEN_FAILURE = 0.2
+# A small sample has often not met the rare document that fails as a whole, and then looks tighter than it
+# is. A part of one is assumed when judging the spread (never the value). The part grows with the errors
+# seen, counted in whole documents, because with hardly any errors Clopper-Pearson is cautious already.
+UNSEEN_LEAST, UNSEEN_PER_ERROR, UNSEEN_MOST = 0.02, 0.1, 0.35
 
 
 class Moments(NamedTuple):
@@ -52,7 +53,8 @@ def share_trials(m: Moments) -> float:
     share = min(max(m.value, 0.0), 1.0)
     document = m.xx / m.x
     coin_scatter = share * (1 - share) * m.x
-    return m.x * (coin_scatter + UNSEEN_FAILURE * document) / (m.scatter + UNSEEN_FAILURE * document**2)
+    unseen = min(UNSEEN_LEAST + UNSEEN_PER_ERROR * coin_scatter / document, UNSEEN_MOST)
+    return m.x * (coin_scatter + unseen * document) / (m.scatter + unseen * document**2)
 
 
 def mean_trials(m: Moments) -> float:

@@ -13,8 +13,10 @@ FEWEST_BEFORE = 30  # documents to compare a run with
 FEWEST_IN_RUN = 10  # documents; one or two ruined ones are no trend
 
 # In standard errors. Both allow for trying many starting days, and for asking again every day.
-DECLINING_Z = 2.8
+DECLINING_Z = 2.65
 BELOW_Z = 2.8
+# Short runs must clear a higher bar, because chance gets many more tries at them in a year.
+RUN_BAR = DECLINING_Z + 0.2 * np.log(LONGEST_RUN / np.arange(1, LONGEST_RUN + 1))
 
 DOCUMENTS, Y, X, XX = (Moments._fields.index(name) for name in ("documents", "y", "x", "xx"))
 
@@ -23,7 +25,6 @@ class Trend(NamedTuple):
     declining: bool = False  # the latest days are worse than those before, beyond noise
     recently_below: bool = False  # the latest audited days run on the wrong side of the target
     clearly_below: bool = False  # and they do so beyond noise
-    recent_days: int = 0  # how many of the last rows "the latest days" are
 
 
 class Splits(NamedTuple):
@@ -46,7 +47,7 @@ def trend(days: np.ndarray, *, target: float, higher_is_better: bool, share: boo
     week = min(RECENT_DAYS, len(cuts.age)) - 1
     evidence = worse * cuts.rise[:LONGEST_RUN]
     run = int(evidence.argmax()) if len(evidence) else 0
-    declining = len(evidence) > 0 and evidence[run] > DECLINING_Z
+    declining = (evidence > RUN_BAR[: len(evidence)]).any()
     if declining and run > week:
         # A dip that is over is no decline: the last week must be nearer the bad level than the good.
         declining = worse * (cuts.recent[week] - (cuts.recent[run] + cuts.earlier[run]) / 2) > 0
@@ -57,7 +58,18 @@ def trend(days: np.ndarray, *, target: float, higher_is_better: bool, share: boo
         spans = slice(2 * RECENT_DAYS)
         gap = worse * (steadied(cuts.recent[spans], share) - steadied(target, share))
         clearly = ((gap > BELOW_Z * cuts.noise[spans]) & (cuts.documents[spans] >= FEWEST_IN_RUN)).any()
-    return Trend(bool(declining), bool(below), bool(clearly), int(cuts.age[latest]) + 1)
+    return Trend(bool(declining), bool(below), bool(clearly))
+
+
+def latest_change(days: np.ndarray, *, share: bool) -> int | None:
+    """The row from which the figure has held its present level, if it ever moved beyond noise."""
+    start = None
+    while (cuts := splits(days[start:], share=share)) and len(cuts.rise):
+        run = int(np.abs(cuts.rise).argmax())
+        if abs(cuts.rise[run]) <= RUN_BAR[min(run, LONGEST_RUN - 1)]:
+            break
+        start = len(days) - 1 - int(cuts.age[run])
+    return start
 
 
 def splits(days: np.ndarray, *, share: bool) -> Splits | None:
