@@ -13,6 +13,69 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Incident",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("investigating", "Investigating"),
+                            ("identified", "Identified"),
+                            ("monitoring", "Monitoring"),
+                            ("resolved", "Resolved"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="investigating",
+                        max_length=13,
+                    ),
+                ),
+                (
+                    "opened_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="For loaded history, the breach's first day.",
+                    ),
+                ),
+                ("noticed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "resolved_at",
+                    models.DateTimeField(help_text="When it was resolved or withdrawn.", null=True),
+                ),
+                (
+                    "reading",
+                    models.JSONField(
+                        default=dict, help_text="The reading it opened with; later labels leave it."
+                    ),
+                ),
+                (
+                    "months",
+                    models.JSONField(
+                        default=list, help_text="The closing dates of the calendar months it covers."
+                    ),
+                ),
+                ("below_target", models.BooleanField(default=True, help_text="At the latest evaluation.")),
+                (
+                    "relapsed",
+                    models.BooleanField(default=False, help_text="It came back to target, and fell again."),
+                ),
+                ("plan_summary", models.TextField(blank=True)),
+                (
+                    "plan_due_at",
+                    models.DateTimeField(help_text="When the customer can expect the plan.", null=True),
+                ),
+                ("plan_published_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "ordering": ["-opened_at", "-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Pipeline",
             fields=[
                 (
@@ -102,6 +165,74 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["date"],
+            },
+        ),
+        migrations.CreateModel(
+            name="IncidentNote",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("author", models.CharField(max_length=254)),
+                ("text", models.TextField()),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notes",
+                        to="monitoring.incident",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["at", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="IncidentUpdate",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("investigating", "Investigating"),
+                            ("identified", "Identified"),
+                            ("monitoring", "Monitoring"),
+                            ("resolved", "Resolved"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        max_length=13,
+                    ),
+                ),
+                ("text", models.TextField()),
+                (
+                    "author",
+                    models.CharField(
+                        blank=True, help_text="For staff; empty where Assay wrote it.", max_length=254
+                    ),
+                ),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="updates",
+                        to="monitoring.incident",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["at", "id"],
             },
         ),
         migrations.CreateModel(
@@ -295,6 +426,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="PlanStep",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("action", models.CharField(max_length=500)),
+                ("owner", models.CharField(max_length=200)),
+                ("due_on", models.DateField()),
+                ("done", models.BooleanField(default=False)),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="steps",
+                        to="monitoring.incident",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Sla",
             fields=[
                 (
@@ -346,6 +503,106 @@ class Migration(migrations.Migration):
                 related_name="readings",
                 to="monitoring.sla",
             ),
+        ),
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("warning", "Warning"),
+                            ("incident", "Incident notice"),
+                            ("update", "Update"),
+                            ("resolution", "Resolution"),
+                            ("correction", "Correction"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("held", "Held"), ("released", "Released"), ("cancelled", "Cancelled")],
+                        default="held",
+                        max_length=9,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("hold", models.DurationField()),
+                ("due_at", models.DateTimeField(help_text="When the hold ends. An import moves it on.")),
+                ("decided_at", models.DateTimeField(null=True)),
+                (
+                    "decided_by",
+                    models.CharField(blank=True, help_text="Empty where Assay decided.", max_length=254),
+                ),
+                ("reason", models.TextField(blank=True, help_text="Why it was cancelled.")),
+                ("subject", models.TextField(blank=True)),
+                ("text", models.TextField(blank=True)),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="monitoring.incident",
+                    ),
+                ),
+                (
+                    "update",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="monitoring.incidentupdate",
+                    ),
+                ),
+                (
+                    "sla",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="monitoring.sla",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="incident",
+            name="sla",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="incidents", to="monitoring.sla"
+            ),
+        ),
+        migrations.CreateModel(
+            name="SlaWarning",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "sla",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="warnings",
+                        to="monitoring.sla",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Summary",
@@ -783,6 +1040,36 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="sla",
             constraint=models.UniqueConstraint(fields=("pipeline", "slug"), name="one_sla_per_slug"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("state", "held")), fields=["due_at"], name="held_notices"),
+        ),
+        migrations.AddConstraint(
+            model_name="incident",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("resolved_at", None)), fields=("sla",), name="one_open_incident"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="incident",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("resolved_at__isnull", False), ("state__in", ["resolved", "withdrawn"])),
+                    models.Q(
+                        models.Q(("state__in", ["resolved", "withdrawn"]), _negated=True),
+                        ("resolved_at", None),
+                    ),
+                    _connector="OR",
+                ),
+                name="closed_incident_has_an_end",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="slawarning",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("closed_at", None)), fields=("sla",), name="one_open_warning"
+            ),
         ),
         migrations.AddIndex(
             model_name="summary",
