@@ -1,6 +1,9 @@
 import datetime
+import django.core.serializers.json
 import django.db.models.deletion
 import django.utils.timezone
+import uuid
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -9,9 +12,59 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("accounts", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Audit",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "drawn",
+                    models.BooleanField(
+                        default=False, help_text="Assay picked it; labels can't change its chance."
+                    ),
+                ),
+                (
+                    "stratum",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="0 where the pipeline brought the sample."
+                    ),
+                ),
+                ("probability", models.FloatField(default=1)),
+                ("stale", models.BooleanField(default=True)),
+                ("day", models.DateField(null=True)),
+                ("timestamp", models.DateTimeField(null=True)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("model_version", models.CharField(blank=True, max_length=200)),
+                (
+                    "labelled_at",
+                    models.DateTimeField(help_text="Its latest label; none while outstanding.", null=True),
+                ),
+                (
+                    "in_sample",
+                    models.BooleanField(
+                        default=True, help_text="False where a draw passed the document over."
+                    ),
+                ),
+                ("excluded", models.BooleanField(default=False, help_text="An agreed exclusion covers it.")),
+                ("unlabelled_fields", models.JSONField(default=list)),
+                (
+                    "unknown_fields",
+                    models.JSONField(
+                        help_text="Labelled, but neither declared nor ever predicted.", null=True
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="Incident",
             fields=[
@@ -74,6 +127,19 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["-opened_at", "-id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Lane",
+            fields=[
+                ("name", models.CharField(max_length=30, primary_key=True, serialize=False)),
+                ("lease", models.UUIDField(null=True)),
+                (
+                    "free_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="The end of its lease, or of a pause."
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Pipeline",
@@ -168,6 +234,214 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("sla_breached", "SLA breached"),
+                            ("breach_forecast", "Breach forecast"),
+                            ("sla_at_risk", "SLA at risk"),
+                            ("below_target", "Below target on few audits"),
+                            ("plan", "Remediation plan missing or overdue"),
+                            ("drift", "Drift"),
+                            ("deciles", "Decile change"),
+                            ("data_quality", "Data-quality rule broken"),
+                            ("estimate", "Estimated accuracy below target"),
+                            ("predictions_stopped", "Predictions stopped"),
+                            ("audits_stopped", "Audits stopped"),
+                            ("evaluation_failing", "Evaluation failing"),
+                            ("delivery_failing", "Delivery failing"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "subject",
+                    models.CharField(
+                        blank=True, help_text="The SLA, signal or rule it is about.", max_length=500
+                    ),
+                ),
+                (
+                    "priority",
+                    models.CharField(choices=[("P1", "P1"), ("P2", "P2"), ("P3", "P3")], max_length=2),
+                ),
+                (
+                    "priority_seen_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When it last deserved this priority."
+                    ),
+                ),
+                ("summary", models.TextField()),
+                ("signals", models.JSONField(default=list)),
+                ("size", models.FloatField(help_text="How bad it is, on its rule's own scale.", null=True)),
+                (
+                    "evidence",
+                    models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder),
+                ),
+                (
+                    "started_on",
+                    models.DateField(help_text="When the condition began, in the customer's zone."),
+                ),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("cleared_at", models.DateTimeField(help_text="When the condition ended.", null=True)),
+                (
+                    "announce_at",
+                    models.DateTimeField(
+                        help_text="When channels are next told, if they are owed it.", null=True
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("acknowledged", "Acknowledged"),
+                            ("snoozed", "Snoozed"),
+                            ("resolved", "Resolved"),
+                        ],
+                        default="open",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "checked",
+                    models.JSONField(default=list, help_text="The steps of the checklist that are done."),
+                ),
+                (
+                    "acknowledged_at",
+                    models.DateTimeField(help_text="When somebody first responded.", null=True),
+                ),
+                ("snoozed_until", models.DateField(null=True)),
+                ("resolved_at", models.DateTimeField(null=True)),
+                ("resolved_size", models.FloatField(null=True)),
+                ("resolved_signals", models.JSONField(default=list)),
+                (
+                    "decision",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("fixed_feed", "Fixed the feed"),
+                            ("retrain", "Retrain"),
+                            ("roll_back", "Roll back"),
+                            ("add_feature", "Add a feature"),
+                            ("expected", "Expected"),
+                            ("false_alarm", "False alarm"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "model_version",
+                    models.CharField(blank=True, help_text="The version that fixes it.", max_length=200),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AlertEvent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "actor",
+                    models.CharField(blank=True, help_text="Empty where Assay itself acted.", max_length=254),
+                ),
+                ("action", models.CharField(max_length=20)),
+                ("text", models.TextField(blank=True)),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="history",
+                        to="monitoring.alert",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("pagerduty", "PagerDuty"),
+                            ("slack", "Slack"),
+                            ("email", "E-mail"),
+                            ("webhook", "Webhook"),
+                            ("alertmanager", "Alertmanager"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("priorities", models.JSONField(default=list)),
+                ("enabled", models.BooleanField(default=True)),
+                ("recipients", models.JSONField(blank=True, default=list)),
+                (
+                    "host",
+                    models.CharField(
+                        blank=True, help_text="All that is shown of its address.", max_length=300
+                    ),
+                ),
+                ("encrypted_url", models.TextField(blank=True)),
+                ("encrypted_secret", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="channels",
+                        to="accounts.customer",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="IncidentNote",
             fields=[
                 (
@@ -234,6 +508,204 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["at", "id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="Stops a second copy.", max_length=300, null=True, unique=True
+                    ),
+                ),
+                (
+                    "thread",
+                    models.CharField(
+                        blank=True, help_text="A thread's messages leave in order.", max_length=100
+                    ),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("trigger", "Alert"),
+                            ("acknowledge", "Acknowledgement"),
+                            ("resolve", "Resolution"),
+                            ("note", "Message"),
+                        ],
+                        default="note",
+                        max_length=12,
+                    ),
+                ),
+                ("recipients", models.JSONField(default=list)),
+                ("subject", models.TextField()),
+                ("text", models.TextField(blank=True)),
+                ("html", models.TextField(blank=True)),
+                (
+                    "facts",
+                    models.JSONField(
+                        default=dict,
+                        encoder=django.core.serializers.json.DjangoJSONEncoder,
+                        help_text="The alert as it was then.",
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("unsent", "Unsent: no mail server"),
+                            ("queued", "Queued"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "needs_staff",
+                    models.BooleanField(default=False, help_text="It was queued with no mail server set."),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="Empty while held until released.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "batch",
+                    models.UUIDField(
+                        default=uuid.uuid4, help_text="Shared by rows that leave as one; the same on retries."
+                    ),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("failing_since", models.DateTimeField(null=True)),
+                ("sent_at", models.DateTimeField(null=True)),
+                (
+                    "remark",
+                    models.TextField(blank=True, help_text="The last error, or why it was cancelled."),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="monitoring.alert",
+                    ),
+                ),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="monitoring.channel",
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="accounts.customer",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                ("content", models.BinaryField()),
+                ("media_type", models.CharField(max_length=100)),
+                (
+                    "message",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="attachments",
+                        to="monitoring.message",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Outcome",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("field", models.CharField(max_length=200)),
+                ("confidence", models.FloatField(null=True)),
+                ("routed", models.BooleanField()),
+                (
+                    "result",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("wrong", "Wrong"),
+                            ("missed", "Missed"),
+                            ("invented", "Invented"),
+                            ("absent", "Absent"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "delivered_result",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("wrong", "Wrong"),
+                            ("missed", "Missed"),
+                            ("invented", "Invented"),
+                            ("absent", "Absent"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                ("delivered_error", models.TextField(blank=True)),
+                ("true_class", models.CharField(blank=True, max_length=200)),
+                ("predicted_class", models.CharField(blank=True, max_length=200)),
+                ("delivered_class", models.CharField(blank=True, max_length=200)),
+                (
+                    "accepted_by",
+                    models.CharField(
+                        blank=True, help_text="A rule that would accept a wrong value.", max_length=8
+                    ),
+                ),
+                (
+                    "audit",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="outcomes",
+                        to="monitoring.audit",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="PipelineState",
@@ -367,63 +839,15 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Audit",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("document", models.CharField(max_length=200)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "drawn",
-                    models.BooleanField(
-                        default=False, help_text="Assay picked it; labels can't change its chance."
-                    ),
-                ),
-                (
-                    "stratum",
-                    models.PositiveSmallIntegerField(
-                        default=0, help_text="0 where the pipeline brought the sample."
-                    ),
-                ),
-                ("probability", models.FloatField(default=1)),
-                ("stale", models.BooleanField(default=True)),
-                ("day", models.DateField(null=True)),
-                ("timestamp", models.DateTimeField(null=True)),
-                ("document_class", models.CharField(blank=True, max_length=200)),
-                ("model_version", models.CharField(blank=True, max_length=200)),
-                (
-                    "labelled_at",
-                    models.DateTimeField(help_text="Its latest label; none while outstanding.", null=True),
-                ),
-                (
-                    "in_sample",
-                    models.BooleanField(
-                        default=True, help_text="False where a draw passed the document over."
-                    ),
-                ),
-                ("excluded", models.BooleanField(default=False, help_text="An agreed exclusion covers it.")),
-                ("unlabelled_fields", models.JSONField(default=list)),
-                (
-                    "unknown_fields",
-                    models.JSONField(
-                        help_text="Labelled, but neither declared nor ever predicted.", null=True
-                    ),
-                ),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="audits",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="audit",
+            name="pipeline",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="audits",
+                to="monitoring.pipeline",
+            ),
         ),
         migrations.CreateModel(
             name="PlanStep",
@@ -450,6 +874,64 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Silence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("sla_breached", "SLA breached"),
+                            ("breach_forecast", "Breach forecast"),
+                            ("sla_at_risk", "SLA at risk"),
+                            ("below_target", "Below target on few audits"),
+                            ("plan", "Remediation plan missing or overdue"),
+                            ("drift", "Drift"),
+                            ("deciles", "Decile change"),
+                            ("data_quality", "Data-quality rule broken"),
+                            ("estimate", "Estimated accuracy below target"),
+                            ("predictions_stopped", "Predictions stopped"),
+                            ("audits_stopped", "Audits stopped"),
+                            ("evaluation_failing", "Evaluation failing"),
+                            ("delivery_failing", "Delivery failing"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("signal", models.CharField(blank=True, max_length=500)),
+                ("author", models.CharField(max_length=254)),
+                ("reason", models.TextField(max_length=2000)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ends_at", models.DateTimeField(db_index=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="silences",
+                        to="accounts.customer",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="silences",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Sla",
@@ -581,6 +1063,16 @@ class Migration(migrations.Migration):
             name="sla",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="incidents", to="monitoring.sla"
+            ),
+        ),
+        migrations.AddField(
+            model_name="alert",
+            name="sla",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="alerts",
+                to="monitoring.sla",
             ),
         ),
         migrations.CreateModel(
@@ -931,70 +1423,21 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
-        migrations.CreateModel(
-            name="Outcome",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("field", models.CharField(max_length=200)),
-                ("confidence", models.FloatField(null=True)),
-                ("routed", models.BooleanField()),
-                (
-                    "result",
-                    models.CharField(
-                        choices=[
-                            ("correct", "Correct"),
-                            ("wrong", "Wrong"),
-                            ("missed", "Missed"),
-                            ("invented", "Invented"),
-                            ("absent", "Absent"),
-                        ],
-                        max_length=8,
-                    ),
-                ),
-                (
-                    "delivered_result",
-                    models.CharField(
-                        choices=[
-                            ("correct", "Correct"),
-                            ("wrong", "Wrong"),
-                            ("missed", "Missed"),
-                            ("invented", "Invented"),
-                            ("absent", "Absent"),
-                        ],
-                        max_length=8,
-                    ),
-                ),
-                ("error", models.TextField(blank=True)),
-                ("delivered_error", models.TextField(blank=True)),
-                ("true_class", models.CharField(blank=True, max_length=200)),
-                ("predicted_class", models.CharField(blank=True, max_length=200)),
-                ("delivered_class", models.CharField(blank=True, max_length=200)),
-                (
-                    "accepted_by",
-                    models.CharField(
-                        blank=True, help_text="A rule that would accept a wrong value.", max_length=8
-                    ),
-                ),
-                (
-                    "audit",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="outcomes",
-                        to="monitoring.audit",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("audit", "field"), name="one_outcome_per_field")
-                ],
-            },
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["state", "due_at"], name="messages_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("thread", ""), _negated=True),
+                fields=["thread", "channel"],
+                name="messages_by_thread",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="outcome",
+            constraint=models.UniqueConstraint(fields=("audit", "field"), name="one_outcome_per_field"),
         ),
         migrations.AddConstraint(
             model_name="pipeline",
@@ -1063,6 +1506,65 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="closed_incident_has_an_end",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("resolved_at", None)),
+                fields=["priority", "opened_at", "id"],
+                name="alert_queue",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(fields=["opened_at"], name="alerts_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("announce_at__isnull", False)),
+                fields=["announce_at"],
+                name="alerts_to_announce",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("snoozed_until__isnull", False)),
+                fields=["snoozed_until"],
+                name="snoozed_alerts",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="alert",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("cleared_at", None)),
+                fields=("pipeline", "kind", "subject"),
+                name="one_alert_per_condition",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="alert",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("cleared_at", None), ("pipeline", None)),
+                fields=("kind", "subject"),
+                name="one_alert_per_system_condition",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="alert",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("resolved_at__isnull", False), ("state", "resolved")),
+                    models.Q(
+                        models.Q(("state", "resolved"), _negated=True),
+                        ("cleared_at", None),
+                        ("resolved_at", None),
+                    ),
+                    _connector="OR",
+                ),
+                name="resolved_alert_has_its_time",
             ),
         ),
         migrations.AddConstraint(
