@@ -1,0 +1,1 @@
+"""Plotly figures, built as plain data. static/js/charts.js draws them."""
