@@ -2,16 +2,33 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-Value = str | int | float | bool | None
+MAX_VALUE_LENGTH = 4096
+MAX_ID_LENGTH = 255
+MAX_NAME_LENGTH = 100
+MAX_URL_LENGTH = 2000
+MAX_NAMES = 200
+MAX_LISTED_ERRORS = 100
+# Squares and sums of numbers up to this size stay finite.
+MAX_NUMBER = 1e100
+
+Value = (
+    Annotated[str, Meta(max_length=MAX_VALUE_LENGTH)]
+    | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+    | Annotated[float, Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)]
+    | bool
+    | None
+)
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
 
-class Output(Struct, omit_defaults=True, gc=False):
+class Output(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     value: Value = None
-    confidence: float | None = None
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     routed: bool = False
 
 
@@ -22,27 +39,27 @@ class Content(Struct, gc=False):
     fields: dict[str, Output]
 
 
-class PredictionRecord(Struct, gc=False):
-    id: str
+class PredictionRecord(Struct, forbid_unknown_fields=True, gc=False):
+    id: Id
     timestamp: datetime
     fields: dict[str, Output]
     features: dict[str, Value] = {}
-    document_class: str = ""
-    model_version: str = ""
-    latency_ms: float | None = None
+    document_class: Name = ""
+    model_version: Name = ""
+    latency_ms: Annotated[float, Meta(ge=0, le=1e12)] | None = None
     error: bool = False
-    url: str = ""
+    url: Annotated[str, Meta(max_length=MAX_URL_LENGTH)] = ""
 
 
-class LabelRecord(Struct, gc=False):
+class LabelRecord(Struct, forbid_unknown_fields=True, gc=False):
     """An audit label or, with a source, a correction."""
 
-    id: str
+    id: Id
     field: str
     value: Value
     labelled_at: datetime | None = None
-    reviewer: str = ""
-    inclusion_probability: float | None = None
+    reviewer: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] = ""
+    inclusion_probability: Annotated[float, Meta(ge=1e-12, le=1)] | None = None
     source: str = ""
 
 
@@ -73,3 +90,24 @@ class Refused(Exception):
         self.detail = detail
         self.errors = errors or []
         self.status = status
+
+
+class Invalid(Exception):
+    """One record is at fault; the others can still be read."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+    def at(self, row: int) -> RowError:
+        return RowError(row, self.field, self.message)
+
+
+def shown(value: object) -> str:
+    """A user's value, short and printable, for a message."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    return repr(value[:60] + "…") if isinstance(value, str) and len(value) > 60 else repr(value)[:80]
