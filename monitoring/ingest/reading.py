@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from monitoring.ingest import grids, json_text
+from monitoring.ingest import grids, json_text, vendors
 from monitoring.ingest.checks import Checker
 from monitoring.ingest.columns import Columns
 from monitoring.ingest.grids import Block
@@ -24,7 +24,9 @@ _BINARY_TABLES = {
 def read(source: Source, options: Options) -> Iterator[Batch]:
     """Faults of single rows are in the batches. A fault of the whole file raises `Refused`, at any point."""
     check_size(source.size, options.limits)
-    if blocks(source, options) is None:
+    if options.format:
+        batches = vendors.read(source, options)
+    elif blocks(source, options) is None:
         batches = _records(source, options)
     else:
         batches = TableReader(options, lambda: blocks(source, options) or iter([])).batches()
@@ -45,6 +47,8 @@ def blocks(source: Source, options: Options) -> Iterator[Block] | None:
     named_json = "json" in source.media_type or ".json" in source.name.lower()
     if not (json_text.looks_like_json(start) or named_json):
         return grids.csv_blocks(source, options)
+    if '"fields"' not in start[:300] and '"field"' not in start[:300] and (name := vendors.recognise(start[:2000])):
+        raise Refused(f"The file looks like output of {vendors.FORMATS[name]}. Give format={name}.")
     if _is_flat(start, options):
         return grids.flat_json_blocks(json_text.items(source.text(options)))
     return None

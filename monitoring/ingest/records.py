@@ -7,13 +7,14 @@ from typing import Annotated, Generic, TypeVar
 from msgspec import Meta, Struct
 
 MAX_VALUE_LENGTH = 4096
-MAX_ID_LENGTH = 255
-MAX_NAME_LENGTH = 100
+MAX_NAME_LENGTH = 200
 MAX_URL_LENGTH = 2000
 MAX_NAMES = 200
 MAX_LISTED_ERRORS = 100
 # Squares and sums of numbers up to this size stay finite.
 MAX_NUMBER = 1e100
+
+BLANK_LABEL = "The label is blank, which could mean not audited or truly absent. Give blank=skip or blank=absent."
 
 Value = (
     Annotated[str, Meta(max_length=MAX_VALUE_LENGTH)]
@@ -22,7 +23,7 @@ Value = (
     | bool
     | None
 )
-Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 
 
@@ -58,7 +59,7 @@ class LabelRecord(Struct, forbid_unknown_fields=True, gc=False):
     field: str
     value: Value
     labelled_at: datetime | None = None
-    reviewer: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] = ""
+    reviewer: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] = ""
     inclusion_probability: Annotated[float, Meta(ge=1e-12, le=1)] | None = None
     source: str = ""
 

@@ -16,6 +16,7 @@ from monitoring.ingest.columns import Columns, Layout, listed
 from monitoring.ingest.grids import Block
 from monitoring.ingest.options import PREDICTIONS, Options
 from monitoring.ingest.records import (
+    BLANK_LABEL,
     Batch,
     Invalid,
     LabelRecord,
@@ -31,9 +32,6 @@ from monitoring.ingest.times import Clock
 _TOTALS = frozenset(["total", "totals", "total:", "sum", "grand total", "subtotal"])
 _THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)")
 _plain_numbers = msgspec.json.Decoder(list[int | float | None]).decode
-_BLANK_LABEL = (
-    "The cell is blank, which could mean not audited or truly absent. Give blank=skip or blank=absent."
-)
 
 
 class TableReader:
@@ -148,7 +146,7 @@ class _Part:
                 if values[place] is not None or given[place] is ABSENT or self.options.blank == "absent":
                     yield row, LabelRecord(id_, names[place], values[place], *detail)
                 elif not self.options.blank:
-                    self.blanks.append(RowError(row, names[place], _BLANK_LABEL))
+                    self.blanks.append(RowError(row, names[place], BLANK_LABEL))
 
     def _data_rows(self) -> tuple[list[int], list[Sequence[Any]]]:
         header, at = self.block.header, self.layout.keys["id"]

@@ -1,0 +1,136 @@
+"""Replies of extraction services as predictions, and exports of a labelling tool as labels."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePath
+from typing import Any
+
+from monitoring.ingest import json_text
+from monitoring.ingest.checks import Checker, encode
+from monitoring.ingest.options import PREDICTIONS, Options
+from monitoring.ingest.records import BLANK_LABEL, MAX_NAMES, Batch, Invalid, Refused, RowError
+from monitoring.ingest.source import Source
+from monitoring.ingest.times import Clock
+from monitoring.ingest.vendors import azure, google, label_studio, textract
+from monitoring.ingest.vendors.replies import Extraction
+
+SERVICES: dict[str, Callable[[Any], list[Extraction]]] = {
+    "textract": textract.extractions,
+    "azure": azure.extractions,
+    "google": google.extractions,
+}
+FORMATS = {
+    "textract": "Amazon Textract",
+    "azure": "Azure Document Intelligence",
+    "google": "Google Document AI",
+    "label-studio": "Label Studio",
+}
+_TIME_IN_NAME = re.compile(
+    r"(?<!\d)(20\d\d)-(\d\d)-(\d\d)(?:[T_ ](\d\d)[-:.]?(\d\d)(?:[-:.]?(\d\d))?(Z)?)?(?!\d)"
+)
+_SIGNS = {
+    "textract": ('"ExpenseDocuments"', '"DocumentMetadata"', '"JobStatus"', '"BlockType"'),
+    "azure": ('"analyzeResult"', '"modelId"', '"api_version"'),
+    "google": ('"mimeType"', '"mime_type"', '"mentionText"', '"mention_text"', '"entities"'),
+    "label-studio": ('"from_name"',),
+}
+
+
+def recognise(start: str) -> str:
+    """The format that a text's start suggests, for a hint; nothing is read by it."""
+    return next((name for name, signs in _SIGNS.items() if any(sign in start for sign in signs)), "")
+
+
+def read(source: Source, options: Options) -> Iterator[Batch]:
+    if (options.format in SERVICES) != (options.kind == PREDICTIONS):
+        holds = "predictions" if options.format in SERVICES else "labels or corrections"
+        raise Refused(f"The format {options.format} holds {holds}, not {options.kind}.")
+    return _predictions(source, options) if options.kind == PREDICTIONS else _labels(source, options)
+
+
+@contextmanager
+def _in_shape(options: Options) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        raise Invalid(f"This does not have the shape that {FORMATS[options.format]} gives it.") from error
+
+
+def _predictions(source: Source, options: Options) -> Iterator[Batch]:
+    checker = Checker(options, Clock("timestamp", options))
+    text = "".join(source.text(options))
+    try:
+        with _in_shape(options):
+            found = SERVICES[options.format](json_text.parse(text))
+            records = [_prediction(one, source, options) for one in found]
+            for number, record in enumerate(records if len(records) > 1 else [], 1):
+                record["id"] += f"#{number}"
+            texts = [encode(record).decode() for record in records]
+    except Invalid as fault:
+        yield Batch(errors=[fault.at(1)])
+        return
+    batch = checker.batch(list(range(1, len(texts) + 1)), texts)
+    batch.notes = sorted({note for one in found for note in one.notes})
+    if len(found) > 1:
+        batch.notes.append("A reply held several documents; their ids end in #1, #2 and so on.")
+    yield batch
+
+
+def _prediction(found: Extraction, source: Source, options: Options) -> dict[str, Any]:
+    name = re.sub(r"(\.json)?(\.gz)?$", "", PurePath(source.name).name, flags=re.IGNORECASE)
+    timestamp = options.timestamp or found.timestamp
+    if not timestamp and (named := _TIME_IN_NAME.search(source.name)):
+        year, month, day, hour, minute, second, utc = named.groups()
+        timestamp = f"{year}-{month}-{day}T{hour or '00'}:{minute or '00'}:{second or '00'}{utc or ''}"
+    if not (options.id or name):
+        raise Invalid("The reply does not name its document. Give id=ID, or send it as a named file.", "id")
+    if not timestamp:
+        message = "The reply has no time. Give timestamp=TIME, or put a date like 2026-11-30 in the file's name."
+        raise Invalid(message, "timestamp")
+    return {
+        "id": options.id or name,
+        "timestamp": timestamp,
+        "document_class": found.document_class,
+        "model_version": found.model_version,
+        "features": found.features,
+        "fields": found.fields,
+    }
+
+
+def _labels(source: Source, options: Options) -> Iterator[Batch]:
+    def annotation(text: str, notes: set[str]) -> label_studio.Annotation | None:
+        with _in_shape(options):
+            return label_studio.annotation(json_text.parse(text), options.id, notes)
+
+    # A control that was left empty leaves no trace in its task, so only the other tasks reveal it.
+    asked: set[str] = set()
+    for _, texts in json_text.items(source.text(options)):
+        for text in texts:
+            with suppress(Invalid):
+                asked.update(found.values if (found := annotation(text, set())) else ())
+    if len(asked) > MAX_NAMES:
+        raise Refused(f"{len(asked):,} fields are over the limit of {MAX_NAMES} a pipeline.")
+
+    checker = Checker(options, Clock("labelled_at", options))
+    for rows, texts in json_text.items(source.text(options)):
+        notes: set[str] = set()
+        errors, labels = [], []
+        for row, text in zip(rows, texts, strict=True):
+            try:
+                found = annotation(text, notes)
+                for name in sorted(asked - found.repeated) if found else ():
+                    assert found
+                    if name in found.values or options.blank == "absent":
+                        label = {"id": found.id, "field": name, "value": found.values.get(name)}
+                        with _in_shape(options):
+                            label |= {"labelled_at": found.labelled_at, "reviewer": found.reviewer}
+                            labels.append((row, encode(label).decode()))
+                    elif not options.blank:
+                        errors.append(RowError(row, name, BLANK_LABEL))
+            except Invalid as fault:
+                errors.append(fault.at(row))
+        batch = checker.batch([row for row, _ in labels], [text for _, text in labels])
+        batch.errors += errors
+        batch.notes = sorted(notes)
+        yield batch
