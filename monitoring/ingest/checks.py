@@ -110,7 +110,9 @@ class Checker:
         if self.options.kind == CORRECTIONS:
             record.source = record.source.strip().lower() or self.options.source
             if record.source not in SOURCES:
-                raise Invalid(f"A correction's source is hitl or customer, not {shown(record.source)}.", "source")
+                raise Invalid(
+                    f"A correction's source is hitl or customer, not {shown(record.source)}.", "source"
+                )
         elif record.source:
             raise Invalid("A record with a source is a correction: upload it to corrections.", "source")
 

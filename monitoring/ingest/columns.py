@@ -124,13 +124,17 @@ class Columns:
                 raise Refused(f"{len(names):,} {group} are over the limit of {MAX_NAMES} a pipeline.")
         for name, parts in layout.fields.items():
             if self.for_predictions and "value" not in parts:
-                raise Refused(f"The field {shown(name)} has a {next(iter(parts))} but no value column. {found}")
+                raise Refused(
+                    f"The field {shown(name)} has a {next(iter(parts))} but no value column. {found}"
+                )
             if {"confidence", "probability"} <= parts.keys():
                 raise Refused(f"The field {shown(name)} has both a confidence and a probability. Keep one.")
         # Leaving out a misspelt column would lose what the sender meant to be counted.
         missing = [key for key in self.keys if key not in layout.keys]
         misspelt = [(name, loosely(name), missing) for name in layout.unknown]
-        misspelt += [(f"fields.{n}", n.rpartition(".")[2], list(FIELD_PARTS)) for n in layout.fields if "." in n]
+        misspelt += [
+            (f"fields.{n}", n.rpartition(".")[2], list(FIELD_PARTS)) for n in layout.fields if "." in n
+        ]
         for name, word, candidates in misspelt:
             if close := difflib.get_close_matches(word[:100], candidates, n=1, cutoff=0.8):
                 raise Refused(
@@ -159,7 +163,9 @@ class Columns:
         if group == "fields" and (parted := _PART.fullmatch(name)) and divider in name[len(parted[1]) :]:
             name, part = parted[1], parted[2].lower()
         # A header in capitals says nothing about the case of a new name.
-        name = self.names[group].resolve(name, None if grouped[1] == group else name.lower().replace(" ", "_"))
+        name = self.names[group].resolve(
+            name, None if grouped[1] == group else name.lower().replace(" ", "_")
+        )
         return f"features.{name}" if group == "features" else f"fields.{name}.{part}"
 
 

@@ -85,7 +85,9 @@ def csv_blocks(source: Source, options: Options) -> Iterator[Block]:
             done += len(read)
     except csv.Error as error:
         message = f'A quoted cell does not end where it should ({error}). Inside quotes, write " as "".'
-        raise Refused("The file is not valid CSV.", [RowError(done + len(read) + 1, None, message)]) from error
+        raise Refused(
+            "The file is not valid CSV.", [RowError(done + len(read) + 1, None, message)]
+        ) from error
 
 
 def workbook_blocks(source: Source, options: Options) -> Iterator[Block]:
@@ -97,7 +99,9 @@ def workbook_blocks(source: Source, options: Options) -> Iterator[Block]:
         (has_id, _), place = _find_header(first[:ROWS_ABOVE_HEADER], columns)
         header, done = _names(first[place]), place + 1
         if has_id and chosen:
-            raise Refused(f"The sheets {listed([chosen, name])} both hold a table. Choose one with sheet=NAME.")
+            raise Refused(
+                f"The sheets {listed([chosen, name])} both hold a table. Choose one with sheet=NAME."
+            )
         for cells in chain([first[place + 1 :]], blocks):
             block = Block(header, list(range(done + 1, done + 1 + len(cells))), cells, from_workbook=True)
             if not has_id:
@@ -106,7 +110,9 @@ def workbook_blocks(source: Source, options: Options) -> Iterator[Block]:
             chosen, done = name, done + len(cells)
             yield block
     if not chosen and not unrecognised:
-        raise Refused(f"The workbook has no sheet {shown(options.sheet) + ' ' if options.sheet else ''}with data.")
+        raise Refused(
+            f"The workbook has no sheet {shown(options.sheet) + ' ' if options.sheet else ''}with data."
+        )
     if not chosen:
         yield from unrecognised
 
@@ -162,7 +168,9 @@ def parquet_blocks(source: Source, options: Options) -> Iterator[Block]:
             flat = [leaf.path for leaf in leaves if not leaf.max_repetition_level]
             lists = tuple({leaf.path.split(".list.")[0]: 0 for leaf in leaves if leaf.max_repetition_level})
             if lists:
-                raise Refused(f"The Parquet columns {listed(lists)} hold lists or maps. Give each value a column.")
+                raise Refused(
+                    f"The Parquet columns {listed(lists)} hold lists or maps. Give each value a column."
+                )
             done = size = 0
             for part in file.iter_batches(max(1, CELLS_A_BLOCK // max(len(flat), 20)), use_threads=False):
                 table = pa.Table.from_batches([part])
@@ -176,7 +184,9 @@ def parquet_blocks(source: Source, options: Options) -> Iterator[Block]:
                 source.progress = done / about.num_rows
                 yield Block(_names(table.column_names), rows, list(zip(*map(_cells, arrays), strict=True)))
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise Refused(f"The file is not readable Parquet: {str(error).replace(str(path), '')[:200]}") from error
+            raise Refused(
+                f"The file is not readable Parquet: {str(error).replace(str(path), '')[:200]}"
+            ) from error
 
 
 def _unpacked_size(array: Any) -> int:
@@ -231,7 +241,9 @@ def flattened(record: Any, prefix: str = "", depth: int = 3) -> Iterator[tuple[s
             yield from flattened(value, f"{prefix}{key}.", depth - 1)
         elif isinstance(value, dict | list):
             yield prefix + key, type(value)()
-        elif any(0xD800 <= ord(c) <= 0xDFFF for text in (key, str(value)) if not text.isascii() for c in text):
+        elif any(
+            0xD800 <= ord(c) <= 0xDFFF for text in (key, str(value)) if not text.isascii() for c in text
+        ):
             raise Invalid("The text holds half of a surrogate pair, which cannot be stored.")
         else:
             yield prefix + key, ABSENT if value is None else value

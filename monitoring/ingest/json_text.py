@@ -72,7 +72,9 @@ def _sequence(pieces: Iterator[str], in_array: bool) -> Iterator[Items]:
     if fault:
         raise Refused("The file is not valid JSON.", [RowError(row, None, _fault(fault))])
     if rest.strip() != ("]" if in_array else ""):
-        problem = "Text follows the closing ]." if rest.strip() else "The closing ] is missing: is it cut short?"
+        problem = (
+            "Text follows the closing ]." if rest.strip() else "The closing ] is missing: is it cut short?"
+        )
         raise Refused("The file is not valid JSON.", [RowError(row, None, problem)])
 
 

@@ -47,7 +47,7 @@ def blocks(source: Source, options: Options) -> Iterator[Block] | None:
     named_json = "json" in source.media_type or ".json" in source.name.lower()
     if not (json_text.looks_like_json(start) or named_json):
         return grids.csv_blocks(source, options)
-    if '"fields"' not in start[:300] and '"field"' not in start[:300] and (name := vendors.recognise(start[:2000])):
+    if name := vendors.recognise(start[:3000], options):
         raise Refused(f"The file looks like output of {vendors.FORMATS[name]}. Give format={name}.")
     if _is_flat(start, options):
         return grids.flat_json_blocks(json_text.items(source.text(options)))

@@ -14,7 +14,9 @@ MAX_LISTED_ERRORS = 100
 # Squares and sums of numbers up to this size stay finite.
 MAX_NUMBER = 1e100
 
-BLANK_LABEL = "The label is blank, which could mean not audited or truly absent. Give blank=skip or blank=absent."
+BLANK_LABEL = (
+    "The label is blank, which could mean not audited or truly absent. Give blank=skip or blank=absent."
+)
 
 Value = (
     Annotated[str, Meta(max_length=MAX_VALUE_LENGTH)]

@@ -58,7 +58,9 @@ class TableReader:
             built = part.predictions() if self.options.kind == PREDICTIONS else part.labels()
             good = [(row, record) for row, record in built if row not in part.faults]
             batch = self.checker.batch([row for row, _ in good], [encode(r).decode() for _, r in good])
-            batch.errors = sorted([*part.faults.values(), *part.blanks, *batch.errors], key=lambda e: e.row or 0)
+            batch.errors = sorted(
+                [*part.faults.values(), *part.blanks, *batch.errors], key=lambda e: e.row or 0
+            )
             batch.notes = part.notes
             yield batch
 
@@ -90,7 +92,9 @@ class TableReader:
     def _numeric_cells(self, name: str) -> Iterator[object]:
         """The cells that can tell the decimal mark, those of the column in question first."""
         for block, layout, rows in self._whole_rows():
-            indexes = [layout.keys[key] for key in ("latency_ms", "inclusion_probability") if key in layout.keys]
+            indexes = [
+                layout.keys[key] for key in ("latency_ms", "inclusion_probability") if key in layout.keys
+            ]
             for found in (layout.part("confidence"), layout.part("probability"), layout.features):
                 indexes += found.values()
             for index in sorted(indexes, key=lambda index: block.header[index] != name):
@@ -107,7 +111,9 @@ class _Part:
         self.notes = [f"Left out the unknown columns {listed(layout.unknown)}."] if layout.unknown else []
         self.rows, kept = self._data_rows()
         self.size = 0
-        self.columns = [self._trimmed(column) for column in zip(*kept, strict=True)] or [[]] * len(block.header)
+        self.columns = [self._trimmed(column) for column in zip(*kept, strict=True)] or [[]] * len(
+            block.header
+        )
 
     def predictions(self) -> Iterator[tuple[int, PredictionRecord]]:
         layout = self.layout
@@ -156,13 +162,20 @@ class _Part:
         named_width = max(index for index, name in enumerate(header) if name) + 1
         rows, kept = [], []
         for row, found in zip(self.block.rows, self.block.cells, strict=True):
-            if len(found) != width or unnamed or found[at] in (None, "", id_name) or not str(found[at]).strip():
+            if (
+                len(found) != width
+                or unnamed
+                or found[at] in (None, "", id_name)
+                or not str(found[at]).strip()
+            ):
                 texts = ["" if cell is None else str(cell).strip("\ufeff \t\xa0") for cell in found]
                 if not any(texts) or tuple(texts) == header:
                     continue
                 if not named_width <= len(found) <= width:
                     hint = " Put text that holds the separator in quotes." if len(found) > width else ""
-                    message = f"The row starting {shown(texts[0])} has {len(found)} cells; the header has {width}."
+                    message = (
+                        f"The row starting {shown(texts[0])} has {len(found)} cells; the header has {width}."
+                    )
                     self.faults[row] = RowError(row, None, message + hint)
                     continue
                 if stray := next((texts[i] for i in unnamed if i < len(texts) and texts[i]), None):

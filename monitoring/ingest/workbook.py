@@ -8,6 +8,7 @@ import contextlib
 import pickle
 import resource
 import sys
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -36,7 +37,8 @@ def main(path: str, memory: int, wanted: str) -> None:
         sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
         if sheet.end is None:
             continue
-        rows, done = sheet.iter_rows(preserve_errors=True), 0
+        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+        done = 0
         size = max(50, CELLS_A_BLOCK // sheet.width)
         while block := [[_plain(cell) for cell in row] for row in islice(rows, size)]:
             done += len(block)

@@ -37,9 +37,12 @@ _SIGNS = {
 }
 
 
-def recognise(start: str) -> str:
+def recognise(start: str, options: Options) -> str:
     """The format that a text's start suggests, for a hint; nothing is read by it."""
-    return next((name for name, signs in _SIGNS.items() if any(sign in start for sign in signs)), "")
+    if options.mapping or re.search('"(timestamp|field)"', start, re.IGNORECASE):
+        return ""
+    names = SERVICES if options.kind == PREDICTIONS else ["label-studio"]
+    return next((name for name in names if any(sign in start for sign in _SIGNS[name])), "")
 
 
 def read(source: Source, options: Options) -> Iterator[Batch]:
@@ -86,7 +89,9 @@ def _prediction(found: Extraction, source: Source, options: Options) -> dict[str
     if not (options.id or name):
         raise Invalid("The reply does not name its document. Give id=ID, or send it as a named file.", "id")
     if not timestamp:
-        message = "The reply has no time. Give timestamp=TIME, or put a date like 2026-11-30 in the file's name."
+        message = (
+            "The reply has no time. Give timestamp=TIME, or put a date like 2026-11-30 in the file's name."
+        )
         raise Invalid(message, "timestamp")
     return {
         "id": options.id or name,

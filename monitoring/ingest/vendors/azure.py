@@ -22,7 +22,9 @@ def extractions(reply: Any) -> list[Extraction]:
     if get(result, "modelId") in ("prebuilt-read", "prebuilt-layout", "prebuilt-document") and not each(
         result, "documents"
     ):
-        raise Invalid(f"The model {get(result, 'modelId')} extracts no fields. Use an invoice or custom model.")
+        raise Invalid(
+            f"The model {get(result, 'modelId')} extracts no fields. Use an invoice or custom model."
+        )
     documents = each(result, "documents")
     return [_document(reply, result, document, len(documents) > 1) for document in documents or [{}]]
 

@@ -12,7 +12,9 @@ def extractions(reply: Any) -> list[Extraction]:
     if message := get(reply, "error", "message") or get(document, "error", "message"):
         raise Invalid(f"The Document AI job failed ({message}).")
     if "metadata" in reply and "name" in reply:
-        state = "holds no document; import the files that it wrote" if reply.get("done") else "has not finished"
+        state = (
+            "holds no document; import the files that it wrote" if reply.get("done") else "has not finished"
+        )
         raise Invalid(f"This is the status of a Document AI batch job, which {state}.")
     if not {"pages", "entities", "text"} & document.keys():
         raise Invalid("The reply has no pages, entities or text. Is it a Document AI document?")
@@ -31,9 +33,9 @@ def extractions(reply: Any) -> list[Extraction]:
 
 def _features(pages: list[Any]) -> dict[str, Any]:
     likeliest = (
-        max(languages, key=lambda language: language.get("confidence", 0))
+        max(detected, key=lambda language: language.get("confidence", 0))
         for page in pages
-        if (languages := each(page, "detectedLanguages"))
+        if (detected := each(page, "detectedLanguages"))
     )
     languages = Counter(get(language, "languageCode") for language in likeliest)
     tokens = [token for page in pages for token in each(page, "tokens")]

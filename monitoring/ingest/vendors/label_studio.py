@@ -76,7 +76,9 @@ def _values(results: list[Any]) -> dict[str, list[Any]]:
     values = defaultdict(list)
     for result in results:
         value = result.get("value", {})
-        answer = next((value[k] for k in ("text", "choices", "number", "datetime", "rating") if k in value), None)
+        answer = next(
+            (value[k] for k in ("text", "choices", "number", "datetime", "rating") if k in value), None
+        )
         if isinstance(answer, list):
             answer = (", ".join(sorted(answer)) if "choices" in value else "\n".join(answer)).strip()
         if answer is not None and answer != "":

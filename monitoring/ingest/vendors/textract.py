@@ -18,7 +18,9 @@ def extractions(reply: Any) -> list[Extraction]:
     if error := reply.get("__type") or get(reply, "Error", "Code"):
         raise Invalid(f"Textract answered with the error {error}.")
     if reply.get("NextToken"):
-        raise Invalid("The reply has a NextToken, so it is only a part of the result. Join all the parts first.")
+        raise Invalid(
+            "The reply has a NextToken, so it is only a part of the result. Join all the parts first."
+        )
     if "ExpenseDocuments" in reply:
         return [_expense(reply, pages) for pages in _by_invoice(each(reply, "ExpenseDocuments"))]
     if any(block["BlockType"] == "QUERY" for block in each(reply, "Blocks")):
@@ -41,7 +43,9 @@ def _start(reply: Any, blocks: list[Any], pages: int | None) -> Extraction:
             "tables": kinds.count("TABLE") or None,
             "signatures": kinds.count("SIGNATURE") or None,
         },
-        model_version=reply.get("AnalyzeExpenseModelVersion") or reply.get("AnalyzeDocumentModelVersion") or "",
+        model_version=reply.get("AnalyzeExpenseModelVersion")
+        or reply.get("AnalyzeDocumentModelVersion")
+        or "",
         timestamp=get(reply, "ResponseMetadata", "HTTPHeaders", "date"),
     )
 
@@ -52,7 +56,11 @@ def _by_invoice(documents: list[Any]) -> list[list[Any]]:
     seen: set[str] = set()
     for document in documents:
         summary = each(document, "SummaryFields")
-        numbers = {get(f, "ValueDetection", "Text") for f in summary if get(f, "Type", "Text") == "INVOICE_RECEIPT_ID"}
+        numbers = {
+            get(f, "ValueDetection", "Text")
+            for f in summary
+            if get(f, "Type", "Text") == "INVOICE_RECEIPT_ID"
+        }
         numbers -= {None, ""}
         if seen and numbers and seen.isdisjoint(numbers):
             groups.append([])
@@ -72,11 +80,15 @@ def _expense(reply: Any, documents: list[Any]) -> Extraction:
         for summary in each(document, "SummaryFields"):
             name, value = get(summary, "Type", "Text") or "OTHER", get(summary, "ValueDetection")
             # CITY and the like come once for each party.
-            party = next((kind for group in each(summary, "GroupProperties") for kind in each(group, "Types")), "")
+            party = next(
+                (kind for group in each(summary, "GroupProperties") for kind in each(group, "Types")), ""
+            )
             if name == "OTHER":
                 found.notes.add("Fields that Textract calls OTHER were left out.")
             else:
-                found.add(name if name.startswith(party) else f"{party}_{name}", get(value, "Text"), _share(value))
+                found.add(
+                    name if name.startswith(party) else f"{party}_{name}", get(value, "Text"), _share(value)
+                )
     return found
 
 
