@@ -171,6 +171,9 @@ CELERY_BROKER_URL = REDIS_URL or "memory://"
 # With no broker, `assay serve` runs the schedule itself and tasks run where they are called.
 CELERY_TASK_ALWAYS_EAGER = not REDIS_URL
 CELERY_TASK_IGNORE_RESULT = True
+# Evaluation has a queue of its own, so that a backfill can't keep a page waiting behind it.
+CELERY_TASK_DEFAULT_QUEUE = "default"
+CELERY_TASK_ROUTES = {"monitoring.tasks.evaluate_due": {"queue": "evaluation"}}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

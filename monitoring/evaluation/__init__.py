@@ -1,0 +1,1 @@
+"""From stored rows to outcomes, summaries and readings. `run.py` has the order."""

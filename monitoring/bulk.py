@@ -1,0 +1,43 @@
+"""Writes many rows at once, without building a model instance for each."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model
+
+# Well below both databases' limits on the parameters of one query.
+CHUNK = 5000
+
+
+def chunks(items: Sequence[Any], size: int = CHUNK) -> Iterable[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def moment(value: datetime | None) -> str | None:
+    """A time as both databases take it; Django keeps the connection in UTC."""
+    return value and value.astimezone(UTC).isoformat(" ")[:-6]
+
+
+def day(value: date | None) -> str | None:
+    return value and value.isoformat()
+
+
+def insert(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
+    names = [connection.ops.quote_name(name) for name in columns.split()]
+    target = f"{model._meta.db_table} ({', '.join(names)})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", iter(rows))
+
+
+def update(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Each row holds the new values, then the id."""
+    changes = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in columns.split())
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", list(rows))

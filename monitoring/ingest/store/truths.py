@@ -1,0 +1,199 @@
+"""Labels and corrections: rows are only added, and the latest for a field counts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import msgspec
+
+from accounts.models import log
+from monitoring import bulk
+from monitoring.contracts.pipelines import declared_fields
+from monitoring.ingest.records import Batch, LabelRecord, RowError, Value
+from monitoring.ingest.store.receipt import MAX_LISTED, Receipt, Request
+from monitoring.models.audits import Audit
+from monitoring.models.pipelines import Pipeline
+from monitoring.models.predictions import Correction, Label
+from monitoring.models.uploads import Kind, Upload
+
+Key = tuple[str, str, str]  # document, field, source
+Numbered = tuple[int, LabelRecord]
+
+
+class Version(NamedTuple):
+    at: datetime
+    value_json: str
+    probability: float | None
+
+
+def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, receipt: Receipt) -> None:
+    pipeline, are_labels = upload.pipeline, upload.kind == Kind.LABELS
+    documents = list({record.id for record in batch.records})
+    predicted = _predicted(pipeline, documents)
+    histories = _histories(pipeline, documents, are_labels)
+    rows = list(zip(batch.rows, batch.records, strict=True))
+    by_key: dict[Key, list[Numbered]] = defaultdict(list)
+    for row, record in rows:
+        by_key[record.id, record.field, "" if are_labels else record.source].append((row, record))
+
+    errors = _unknown_fields(pipeline, rows, predicted) + _unordered(by_key, histories) + _two_chances(rows)
+    receipt.reject(batch.errors + errors, request)
+    refused = {error.row for error in errors}
+
+    kept: list[tuple[LabelRecord, Version]] = []
+    changed = []
+    for key, arrivals in by_key.items():
+        history = histories[key]
+        for row, record in sorted(arrivals, key=lambda arrival: arrival[1].labelled_at or upload.received_at):
+            if row in refused:
+                continue
+            new = Version(
+                record.labelled_at or upload.received_at, _json(record.value), record.inclusion_probability
+            )
+            effect, keep = _effect(new, record.labelled_at is not None, history)
+            if effect == "updated":
+                changed.append(key[:2])
+            if effect == "outdated" and len(receipt.outdated_rows) < MAX_LISTED:
+                message = (
+                    f"“{record.id}” has a later value. To bring this one back, give a later labelled_at."
+                )
+                receipt.outdated_rows.append(RowError(row, record.field, message))
+            if effect in ("created", "updated") and record.id not in predicted:
+                effect = "pending"
+            setattr(receipt, effect, getattr(receipt, effect) + 1)
+            if keep:
+                history.append(new)
+                history.sort(key=lambda version: version.at)
+                kept.append((record, new))
+    if kept:
+        (_add_labels if are_labels else _add_corrections)(upload, kept)
+        pipeline.touch()
+    if changed and are_labels:
+        summary = f"{pipeline}: changed {len(changed):,} audit labels in upload {upload.pk}"
+        log(request.sender, "label.changed", summary, pipeline.customer, labels=changed[:MAX_LISTED])
+
+
+def _effect(new: Version, dated: bool, history: list[Version]) -> tuple[str, bool]:
+    """What a row does to a field's history, oldest first, and whether it is added to it."""
+    if not history:
+        return "created", True
+    chance = next((version.probability for version in reversed(history) if version.probability), 1)
+    current = history[-1]
+    same = new.value_json == current.value_json and new.probability in (None, chance)
+    seen = [
+        version
+        for version in history
+        if version.value_json == new.value_json and new.probability in (None, version.probability)
+    ]
+    if not dated:
+        return ("unchanged", False) if same else ("outdated", False) if seen else ("updated", True)
+    # Every dated row is kept, so that the order in which files arrive makes no difference.
+    unseen = all(version.at != new.at for version in seen)
+    return "unchanged" if same else "updated" if unseen and new.at >= current.at else "outdated", unseen
+
+
+def _json(value: Value) -> str:
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return msgspec.json.encode(int(value) if whole else value).decode()  # type: ignore[arg-type]
+
+
+def _predicted(pipeline: Pipeline, documents: Sequence[str]) -> set[str]:
+    current = pipeline.predictions.current().values_list("document", flat=True)
+    return {document for chunk in bulk.chunks(documents) for document in current.filter(document__in=chunk)}
+
+
+def _histories(pipeline: Pipeline, documents: Sequence[str], are_labels: bool) -> dict[Key, list[Version]]:
+    histories: dict[Key, list[Version]] = defaultdict(list)
+    truths, extra = (
+        (pipeline.labels, "inclusion_probability") if are_labels else (pipeline.corrections, "source")
+    )
+    for chunk in bulk.chunks(documents):
+        rows = truths.filter(document__in=chunk).order_by("labelled_at", "id")
+        for document, field, at, value, last in rows.values_list(
+            "document", "field", "labelled_at", "value_json", extra
+        ):
+            source, probability = ("", last) if are_labels else (last, None)
+            histories[document, field, source].append(Version(at, value, probability))
+    return histories
+
+
+def _unknown_fields(pipeline: Pipeline, rows: list[Numbered], predicted: set[str]) -> list[RowError]:
+    known = declared_fields(pipeline) | set(pipeline.state.predicted_fields)
+    by_spelling = {name.casefold(): name for name in known}
+    messages: dict[str, str] = {}
+    errors = []
+    for row, record in rows:
+        if record.field in known or record.id not in predicted:
+            continue
+        if record.field not in messages:
+            listed = len(messages) < MAX_LISTED
+            nearest = get_close_matches(record.field.casefold(), by_spelling, n=1, cutoff=0) if listed else []
+            hint = f" The nearest is “{by_spelling[nearest[0]]}”." if nearest else ""
+            messages[record.field] = (
+                f"The field “{record.field}” is neither declared nor ever predicted.{hint}"
+            )
+        errors.append(RowError(row, record.field, messages[record.field]))
+    return errors
+
+
+def _unordered(by_key: dict[Key, list[Numbered]], histories: dict[Key, list[Version]]) -> list[RowError]:
+    errors = []
+    for key, arrivals in by_key.items():
+        if len(arrivals) == 1 and key not in histories:
+            continue
+        what = f"“{key[1]}” of “{key[0]}”"
+        stored = {version.at: version.value_json for version in histories[key] if version.value_json}
+        all_dated = all(record.labelled_at for _, record in arrivals)
+        firsts: dict[datetime | None, Numbered] = {}
+        for row, record in arrivals:
+            value = _json(record.value)
+            first_row, first = firsts.setdefault(record.labelled_at if all_dated else None, (row, record))
+            if _json(first.value) != value:
+                message = f"Rows {first_row} and {row} give two values for {what}, with no labelled_at to order them."
+                errors += [RowError(first_row, key[1], message), RowError(row, key[1], message)]
+            elif record.labelled_at and stored.get(record.labelled_at, value) != value:
+                message = f"Another value for {what} is stored with the same labelled_at. Give a later one."
+                errors.append(RowError(row, key[1], message))
+    return errors
+
+
+def _two_chances(rows: list[Numbered]) -> list[RowError]:
+    errors = []
+    firsts: dict[tuple[str, datetime | None], Numbered] = {}
+    for row, record in rows:
+        if record.inclusion_probability is not None:
+            first_row, first = firsts.setdefault((record.id, record.labelled_at), (row, record))
+            if first.inclusion_probability != record.inclusion_probability:
+                message = (
+                    f"Rows {first_row} and {row} give “{record.id}” two inclusion probabilities; it has one."
+                )
+                errors += [RowError(at, "inclusion_probability", message) for at in (first_row, row)]
+    return errors
+
+
+COLUMNS = "pipeline_id upload_id document field value_json labelled_at reviewer"
+
+
+def _row(upload: Upload, record: LabelRecord, version: Version) -> tuple[object, ...]:
+    at = bulk.moment(version.at)
+    return upload.pipeline_id, upload.pk, record.id, record.field, version.value_json, at, record.reviewer
+
+
+def _add_labels(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None:
+    pipeline = upload.pipeline
+    rows = ((*_row(upload, record, version), version.probability) for record, version in kept)
+    bulk.insert(Label, f"{COLUMNS} inclusion_probability", rows)
+    audits = pipeline.audits.filter(document__in=upload.labels.values("document"))
+    audits.update(stale=True)
+    new = {record.id for record, _ in kept} - set(audits.values_list("document", flat=True))
+    Audit.objects.bulk_create(Audit(pipeline=pipeline, document=document) for document in sorted(new))
+    pipeline.state.last_label_at = upload.received_at
+    pipeline.state.save(update_fields=["last_label_at"])
+
+
+def _add_corrections(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None:
+    rows = ((*_row(upload, record, version), record.source) for record, version in kept)
+    bulk.insert(Correction, f"{COLUMNS} source", rows)
+    upload.pipeline.audits.filter(document__in=upload.corrections.values("document")).update(stale=True)
