@@ -77,7 +77,8 @@ def _save(terms: Terms, actor: object) -> Terms:
     if terms.measure.numeric or terms.positive_class:
         rescore(pipeline)  # Outcomes hold errors and classes only where an SLA needs them.
     restate(pipeline)
-    summary = f"{pipeline}, {sla.slug}: {terms.measure.name} target {terms.target_display} {since(terms.effective_from)}"
+    promise = f"{terms.measure.name} target {terms.target_display} {since(terms.effective_from)}"
+    summary = f"{pipeline}, {sla.slug}: {promise}"
     log(actor, "terms.set", summary, pipeline.customer, **model_to_dict(terms, TERMS))
     return terms
 

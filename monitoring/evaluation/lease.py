@@ -43,6 +43,13 @@ class Lease:
             return None
         return cls(Pipeline.objects.select_related("customer", "state").get(pk=pipeline_id), token, moment)
 
+    @classmethod
+    def borrow(cls, pipeline: Pipeline) -> "Lease":
+        """For a transaction that will be rolled back, which gives the lease back to whoever holds it."""
+        lease = cls(pipeline, uuid4(), now())
+        PipelineState.objects.filter(pk=pipeline.pk).update(lease=lease.token)
+        return lease
+
     @property
     def today(self) -> date:
         return self.pipeline.customer.date_of(self.started_at)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import date, timedelta
+from math import inf
 from time import monotonic
 
 from django.db.models import F, Q
@@ -44,7 +45,10 @@ def evaluate(pipeline_id: int, seconds: float = TURN_SECONDS) -> None:
     if lease is None:
         return
     try:
-        _take_turn(lease, monotonic() + seconds)
+        if done := update_figures(lease, monotonic() + seconds):
+            changes, revision = done
+            _review(lease, changes)
+            _finish(lease, revision)
     except LeaseLost:
         logger.warning("Evaluation of pipeline %s was taken over", pipeline_id)
     except Exception:
@@ -55,7 +59,8 @@ def evaluate(pipeline_id: int, seconds: float = TURN_SECONDS) -> None:
         lease.release()
 
 
-def _take_turn(lease: Lease, deadline: float) -> None:
+def update_figures(lease: Lease, deadline: float = inf) -> tuple[Changes, int] | None:
+    """Gives what changed and the revision that the figures now reflect, or None when the turn ran out."""
     pipeline = lease.pipeline
     if pipeline.state.timezone != pipeline.customer.timezone:
         with lease.transaction():
@@ -68,14 +73,12 @@ def _take_turn(lease: Lease, deadline: float) -> None:
                 marks = list(pipeline.dirty_days.order_by("revision", "day"))
                 break
         if monotonic() > deadline:
-            return
+            return None
 
     changes = _changes(lease, marks)
     summarised = _summarise(lease, [mark for mark in marks if mark.change == Change.PREDICTIONS], deadline)
     update_readings(lease, changes)
-    if summarised:
-        _review(lease, changes)
-        _finish(lease, revision)
+    return (changes, revision) if summarised else None
 
 
 def _changes(lease: Lease, marks: list[DirtyDay]) -> Changes:

@@ -16,7 +16,10 @@ from monitoring.stats.matching import Result, accepted_by
 # Scoring holds the pipeline's lock, so it works in steps that keep an upload waiting only briefly.
 STEP = 1000
 NO_OUTPUT = Output()
-AUDIT_COLUMNS = "stale probability day timestamp document_class model_version labelled_at excluded unlabelled_fields unknown_fields"
+AUDIT_COLUMNS = (
+    "stale probability day timestamp document_class model_version labelled_at excluded "
+    "unlabelled_fields unknown_fields"
+)
 OUTCOME_COLUMNS = (
     "audit_id field confidence routed result delivered_result error delivered_error "
     "true_class predicted_class delivered_class accepted_by"
