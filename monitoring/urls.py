@@ -2,9 +2,15 @@
 
 from django.urls import include, path
 
-API: list[str] = []
+API: list[str] = [
+    "pipelines",
+    "readings",
+    "slas",
+]
 CUSTOMER_PAGES: list[str] = []
-INTERNAL_PAGES: list[str] = []
+INTERNAL_PAGES: list[str] = [
+    "terms",
+]
 
 urlpatterns = [
     *(path("api/v1/", include(f"monitoring.api.{name}")) for name in API),

@@ -42,6 +42,19 @@ def set_match_rules(
     rescore(pipeline, effective_from)
 
 
+@transaction.atomic
+def rename_pipeline(pipeline: Pipeline, name: str, *, actor: object) -> None:
+    log(actor, "pipeline.renamed", f"Renamed the pipeline {pipeline} to {name}", pipeline.customer)
+    pipeline.name = name
+    pipeline.save(update_fields=["name"])
+
+
+def rules_on(pipeline: Pipeline, day: date) -> dict[str, Any]:
+    return {
+        version.field: version.rule for version in pipeline.match_rules.all() if version.effective_from <= day
+    }
+
+
 def declared_fields(pipeline: Pipeline) -> set[str]:
     return set(pipeline.match_rules.values_list("field", flat=True))
 

@@ -1,3 +1,4 @@
+from copy import copy
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
@@ -37,7 +38,7 @@ def create_sla(
 def amend_terms(sla: Sla, effective_from: date, *, actor: object, **changes: Any) -> Terms:
     """Adds a version that differs by these changes from the one in force then, or edits that date's."""
     sla.pipeline.lock()
-    terms = sla.terms_on(effective_from)
+    terms = copy(sla.terms_on(effective_from))
     if terms.effective_from != effective_from:
         terms.pk, terms._state.adding = None, True
     for name, value in {**changes, "effective_from": effective_from}.items():

@@ -97,12 +97,23 @@ class DirtyDay(models.Model):
         constraints = [models.UniqueConstraint(fields=["pipeline", "day", "change"], name="one_mark_per_day")]
 
 
-class MatchRule(models.Model):
+class Versioned(models.Model):
+    effective_from = models.DateField(default=date.min)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def since(self) -> date | None:
+        """None where it holds for all history."""
+        return None if self.effective_from == date.min else self.effective_from
+
+
+class MatchRule(Versioned):
     """How one field's values are compared, for predictions from a date on."""
 
     pipeline = models.ForeignKey(Pipeline, models.CASCADE, related_name="match_rules")
     field = models.CharField(max_length=MAX_NAME)
-    effective_from = models.DateField(default=date.min)
     rule = models.JSONField()
 
     class Meta:
@@ -110,3 +121,12 @@ class MatchRule(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["pipeline", "field", "effective_from"], name="one_rule_per_date")
         ]
+
+    def __str__(self) -> str:
+        options = [
+            f"{name.replace('_', ' ')} “{value}”"
+            for name, value in self.rule.items()
+            if name != "match" and value
+        ]
+        start = f"from {self.since.day} {self.since:%b %Y}" if self.since else "from the beginning"
+        return ", ".join([self.rule["match"].capitalize(), *options, start])

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils.timezone import now
 
-from monitoring.models.pipelines import MAX_NAME, Pipeline
+from monitoring.models.pipelines import MAX_NAME, Pipeline, Versioned
 from monitoring.stats.metrics import METRICS, Metric
 
 LABELS_STALE_AFTER = timedelta(days=14)
@@ -48,11 +48,10 @@ class Window(models.TextChoices):
     CALENDAR_MONTH = "calendar_month", "Calendar month"
 
 
-class Terms(models.Model):
+class Terms(Versioned):
     """One version of what an SLA promises."""
 
     sla = models.ForeignKey(Sla, models.CASCADE, related_name="versions")
-    effective_from = models.DateField(default=date.min)
     metric = models.CharField(
         max_length=20,
         choices=[(key, metric.name) for key, metric in METRICS.items()],
@@ -97,6 +96,13 @@ class Terms(models.Model):
         if self.window == Window.CALENDAR_MONTH:
             return day.replace(day=1)
         return day - timedelta(days=self.window_days - 1)
+
+    @property
+    def tiers(self) -> list[tuple[str, str]]:
+        """Each credit tier's threshold as printed, and its percent."""
+        return [
+            (self.measure.plain(Decimal(tier["threshold"])), tier["percent"]) for tier in self.credit_tiers
+        ]
 
     def credit(self, value: Decimal) -> Decimal:
         """The service credit, in percent, of the worst tier that the value falls beyond."""
