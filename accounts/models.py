@@ -8,6 +8,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 from django.utils.timezone import now
 
 
@@ -18,10 +19,18 @@ class Role(models.TextChoices):
     INGEST = "ingest"
 
 
+PEOPLE = [(role.value, role.label) for role in Role if role != Role.INGEST]
+
+
+def digest_of(secret: str) -> str:
+    """What is stored of a token or an invitation. They are long and random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
 class Customer(models.Model):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=200)
-    timezone = models.CharField(max_length=64, default="UTC")
+    timezone = models.CharField("time zone", max_length=64, default="UTC")
     contacts = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(default=now, editable=False)
 
@@ -40,14 +49,17 @@ class Customer(models.Model):
 
 
 class User(AbstractBaseUser):
-    email = models.EmailField(unique=True)
+    email = models.EmailField("e-mail address", unique=True)
     name = models.CharField(max_length=200, blank=True)
-    role = models.CharField(max_length=10, choices=Role)
+    role = models.CharField(max_length=10, choices=PEOPLE)
     customers = models.ManyToManyField(Customer, related_name="users", blank=True)
     is_active = models.BooleanField(default=True)
 
     objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [models.CheckConstraint(name="email_is_lower_case", condition=Q(email=Lower("email")))]
 
     def __str__(self) -> str:
         return self.email
@@ -64,6 +76,18 @@ class User(AbstractBaseUser):
         return Customer.objects.all() if self.is_staff else self.customers.all()
 
 
+class Invitation(models.Model):
+    """A link that sets a user's password. Using it deletes it."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="invitation")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at <= now()
+
+
 class Token(models.Model):
     """An API credential. Only its hash is stored."""
 
@@ -72,6 +96,9 @@ class Token(models.Model):
     customer = models.ForeignKey(Customer, models.CASCADE, null=True, blank=True, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(default=now, editable=False)
+    created_by = models.CharField(max_length=254, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
     revoked_at = models.DateTimeField(null=True, editable=False)
 
     is_authenticated = True
@@ -86,14 +113,16 @@ class Token(models.Model):
     def __str__(self) -> str:
         return f"token {self.name}"
 
-    @staticmethod
-    def digest_of(secret: str) -> str:
-        return hashlib.sha256(secret.encode()).hexdigest()
-
     @classmethod
     def issue(cls, **attributes: Any) -> tuple["Token", str]:
         secret = f"assay_{secrets.token_urlsafe(32)}"
-        return cls.objects.create(digest=cls.digest_of(secret), **attributes), secret
+        return cls.objects.create(digest=digest_of(secret), **attributes), secret
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= now() else "active"
 
     @property
     def is_staff(self) -> bool:
@@ -105,6 +134,28 @@ class Token(models.Model):
 
     def reach(self) -> models.QuerySet[Customer]:
         return Customer.objects.filter(pk=self.customer_id) if self.customer_id else Customer.objects.all()
+
+
+class Policy(models.Model):
+    """The installation's sign-in rules, in one row."""
+
+    class TwoFactor(models.TextChoices):
+        NOBODY = "nobody"
+        STAFF = "staff", "Admins and reviewers"
+        EVERYONE = "everyone"
+
+    two_factor = models.CharField(
+        "require two-factor sign-in of", max_length=10, choices=TwoFactor, default=TwoFactor.NOBODY
+    )
+
+    @classmethod
+    def current(cls) -> "Policy":
+        return cls.objects.first() or cls(pk=1)
+
+    def requires_two_factor(self, user: User) -> bool:
+        return self.two_factor == self.TwoFactor.EVERYONE or (
+            self.two_factor == self.TwoFactor.STAFF and user.is_staff
+        )
 
 
 class LogEntry(models.Model):

@@ -1,3 +1,10 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+API = ["changelog", "customers", "schema", "tokens", "users"]
+STAFF_PAGES = ["changelog", "customers", "tokens", "users"]
+
+urlpatterns = [
+    path("accounts/", include("accounts.views.signin")),
+    *(path("api/v1/", include(f"accounts.api.{name}")) for name in API),
+    *(path("staff/", include(f"accounts.views.{name}")) for name in STAFF_PAGES),
+]

@@ -28,6 +28,11 @@ INSTALLED_APPS = [
     "accounts",
     "monitoring",
     "reports",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -46,12 +51,16 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "accounts.middleware.api_errors_in_json",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "accounts.middleware.RefuseUnstorableInput",
     "accounts.access.DenyByDefault",
+    "accounts.signin.two_factor.RequireTwoFactor",
 ]
 ROOT_URLCONF = "assay.urls"
 WSGI_APPLICATION = "assay.wsgi.application"
@@ -74,12 +83,15 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000",
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-        "LOCATION": DATA_DIR / "cache",
+CACHES: dict[str, Any] = {"files": {"BACKEND": "accounts.cache.Files", "LOCATION": DATA_DIR / "cache"}}
+CACHES["default"] = CACHES["files"]
+if REDIS_URL:
+    CACHES["default"] = {
+        "BACKEND": "accounts.cache.RedisOrFiles",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": "assay",
+        "OPTIONS": {"socket_connect_timeout": 1, "socket_timeout": 1},
     }
-}
 
 # Pages
 
@@ -133,6 +145,48 @@ CONTENT_SECURITY_POLICY = {
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+PASSWORD_RESET_TIMEOUT = 3600
+# How many proxies add to X-Forwarded-For. With HTTPS there is at least the one that ends TLS.
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("ASSAY_PROXY_COUNT", int(BASE_URL.startswith("https://")))
+ACCOUNT_ADAPTER = "accounts.signin.passwords.Adapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"  # Staff enter every address, and users cannot change theirs.
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+# A whole office can share one IP address; "key" is the account.
+ACCOUNT_RATE_LIMITS = {
+    "login": "120/m/ip",
+    "login_failed": "30/m/ip,10/5m/key",
+    "reset_password": "20/m/ip,5/15m/key",
+}
+MFA_ADAPTER = "accounts.signin.two_factor.Adapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Assay"
+MFA_TOTP_TOLERANCE = 1
+SSO_NAME = env.str("ASSAY_OIDC_NAME", "single sign-on")
+SOCIALACCOUNT_ADAPTER = "accounts.signin.sso.Adapter"
+if env.str("ASSAY_OIDC_ISSUER", ""):
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "OAUTH_PKCE_ENABLED": True,
+            "APP": {
+                "provider_id": "sso",
+                "name": SSO_NAME,
+                "client_id": env.str("ASSAY_OIDC_CLIENT_ID"),
+                "secret": env.str("ASSAY_OIDC_CLIENT_SECRET"),
+                "settings": {"server_url": env.str("ASSAY_OIDC_ISSUER").rstrip("/")},
+            },
+        }
+    }
 
 # Mail
 
@@ -146,11 +200,13 @@ DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", f"assay@{urlsplit(BASE_URL).hos
 
 # API
 
+API_REQUESTS_A_MINUTE = env.int("ASSAY_API_REQUESTS_A_MINUTE", 30_000)
 REST_FRAMEWORK = {
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "accounts.api.base.AlwaysAnswer",
     "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.base.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["accounts.api.base.HasRole"],
     "DEFAULT_PAGINATION_CLASS": "accounts.api.base.Pages",
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["accounts.api.base.StorableJson"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "accounts.api.base.explain",
@@ -160,9 +216,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "POSTPROCESSING_HOOKS": ["accounts.api.schema.add_shared_replies"],
 }
 
 # Background work

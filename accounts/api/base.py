@@ -1,28 +1,46 @@
 """What every endpoint shares: authentication, roles, paging and the shape of errors."""
 
-from typing import TYPE_CHECKING, Any
+import io
+import json
+import logging
+from typing import IO, TYPE_CHECKING, Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError as Invalid
+from django.db import DataError
+from django.http import Http404
 from rest_framework import exceptions
 from rest_framework.authentication import TokenAuthentication
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
+from rest_framework.parsers import JSONParser
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.models import Token
+from accounts.api.limits import count_request
+from accounts.models import Token, digest_of
+from accounts.tokens import note_use
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
+
+OUT_OF_RANGE = "A number, date or text in this request is out of range."
+
+logger = logging.getLogger(__name__)
 
 
 class BearerToken(TokenAuthentication):
     keyword = "Bearer"
 
     def authenticate_credentials(self, key: str) -> tuple[Any, None]:
-        token = Token.objects.filter(digest=Token.digest_of(key), revoked_at=None).first()
+        token = Token.objects.filter(digest=digest_of(key)).first()
         if token is None:
-            raise exceptions.AuthenticationFailed("This token is unknown or revoked.")
+            raise exceptions.AuthenticationFailed("This token is unknown.")
+        if token.state != "active":
+            raise exceptions.AuthenticationFailed(f"This token is {token.state}.")
+        count_request(f"token:{token.pk}")
+        note_use(token)
         return token, None
 
 
@@ -42,7 +60,54 @@ class HasRole(BasePermission):
 
 class Pages(CursorPagination):
     page_size = 100
-    ordering = "id"
+    ordering: str | tuple[str, ...] = "id"
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: "APIView | None" = None) -> Any:
+        try:
+            cursor = self.decode_cursor(request)
+            if cursor and "\0" in str(cursor.position):
+                raise ValueError
+            return super().paginate_queryset(queryset, request, view)
+        except (exceptions.NotFound, Invalid, ValueError):
+            if self.cursor_query_param not in request.query_params:
+                raise
+            raise Invalid({"cursor": "This is not a cursor. Follow the `next` address as it is."}) from None
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+
+
+class StorableJson(JSONParser):
+    """Refuses JSON that is valid, but that no database can hold."""
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise TooLarge(f"This request's body can be at most {limit:,} bytes.")
+        try:
+            data = super().parse(io.BytesIO(body), media_type)
+            written = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
+        except RecursionError:
+            raise exceptions.ParseError("The JSON is nested too deeply.") from None
+        except ValueError:
+            raise exceptions.ParseError(
+                "The JSON holds an infinite number or half a surrogate pair."
+            ) from None
+        if rb"\u0000" in written.replace(rb"\\", b""):
+            raise exceptions.ParseError("Text cannot hold a NUL character.")
+        return data
+
+
+class AlwaysAnswer(DefaultContentNegotiation):
+    """Answers in the endpoint's own format when the Accept header names none that it has."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        try:
+            return super().select_renderer(request, renderers, format_suffix)
+        except exceptions.NotAcceptable:
+            return renderers[0], renderers[0].media_type
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -50,6 +115,12 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.serializers import as_serializer_error
     from rest_framework.views import exception_handler
 
+    if isinstance(error, OverflowError | DataError):
+        logger.warning("%s refused after a %s", context["request"].path, type(error).__name__)
+        error = Invalid(OUT_OF_RANGE)
+    if isinstance(error, Http404):
+        # The same words whether the thing is missing or another customer's.
+        error = exceptions.NotFound()
     if not isinstance(error, Invalid | exceptions.ValidationError):
         return exception_handler(error, context)
     errors = [

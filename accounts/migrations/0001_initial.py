@@ -1,6 +1,8 @@
 import django.core.serializers.json
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -21,9 +23,33 @@ class Migration(migrations.Migration):
                 ),
                 ("slug", models.SlugField(unique=True)),
                 ("name", models.CharField(max_length=200)),
-                ("timezone", models.CharField(default="UTC", max_length=64)),
+                ("timezone", models.CharField(default="UTC", max_length=64, verbose_name="time zone")),
                 ("contacts", models.JSONField(blank=True, default=list)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "two_factor",
+                    models.CharField(
+                        choices=[
+                            ("nobody", "Nobody"),
+                            ("staff", "Admins and reviewers"),
+                            ("everyone", "Everyone"),
+                        ],
+                        default="nobody",
+                        max_length=10,
+                        verbose_name="require two-factor sign-in of",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -37,17 +63,12 @@ class Migration(migrations.Migration):
                 ),
                 ("password", models.CharField(max_length=128, verbose_name="password")),
                 ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
-                ("email", models.EmailField(max_length=254, unique=True)),
+                ("email", models.EmailField(max_length=254, unique=True, verbose_name="e-mail address")),
                 ("name", models.CharField(blank=True, max_length=200)),
                 (
                     "role",
                     models.CharField(
-                        choices=[
-                            ("admin", "Admin"),
-                            ("reviewer", "Reviewer"),
-                            ("customer", "Customer"),
-                            ("ingest", "Ingest"),
-                        ],
+                        choices=[("admin", "Admin"), ("reviewer", "Reviewer"), ("customer", "Customer")],
                         max_length=10,
                     ),
                 ),
@@ -57,9 +78,27 @@ class Migration(migrations.Migration):
                     models.ManyToManyField(blank=True, related_name="users", to="accounts.customer"),
                 ),
             ],
-            options={
-                "abstract": False,
-            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="invitation",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="LogEntry",
@@ -113,6 +152,9 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("created_by", models.CharField(editable=False, max_length=254)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("last_used_at", models.DateTimeField(editable=False, null=True)),
                 ("revoked_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "customer",
@@ -125,13 +167,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(("customer", None), ("role", "customer"), _negated=True),
-                        name="customer_token_has_customer",
-                    )
-                ],
-            },
+        ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("email", django.db.models.functions.text.Lower("email"))),
+                name="email_is_lower_case",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="token",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("customer", None), ("role", "customer"), _negated=True),
+                name="customer_token_has_customer",
+            ),
         ),
     ]

@@ -760,8 +760,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("field", models.CharField(max_length=200)),
                 ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
+                ("field", models.CharField(max_length=200)),
                 ("rule", models.JSONField()),
                 (
                     "pipeline",

@@ -1,0 +1,1 @@
+"""How django-allauth is fitted to Assay: passwords, a second factor and single sign-on."""

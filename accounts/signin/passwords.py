@@ -1,0 +1,60 @@
+"""Signing in with a password, and resetting a forgotten one."""
+
+import logging
+from threading import Thread
+from typing import Any
+from urllib.parse import urlsplit
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.views import PasswordResetView
+from django.conf import settings
+from django.core import mail
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+logger = logging.getLogger(__name__)
+
+
+class Adapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "email_password_mismatch": "The e-mail address or the password is wrong.",
+        "too_many_login_attempts": "There have been too many failed attempts. Try again in five minutes.",
+    }
+
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        """The link's host comes from the settings, since a request can claim any allowed host and port."""
+        return settings.BASE_URL + urlsplit(super().get_reset_password_from_key_url(key)).path
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        """Sends aside from the request, whose duration and outcome would tell that the address has an account."""
+        Thread(target=_send, args=[self.render_mail(template_prefix, email, context)]).start()
+
+
+class PasswordReset(PasswordResetView):
+    """Says so when no mail can go out, in the same words for every address."""
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not settings.EMAIL_URL:
+            return render(request, "accounts/reset_without_mail.html")
+        return super().dispatch(request, *args, **kwargs)
+
+    def form_valid(self, form: Form) -> HttpResponse:
+        try:
+            with mail.get_connection():
+                pass
+        except OSError as error:
+            logger.warning("The mail server cannot be reached: %s", error)
+            form.add_error(None, "Mail cannot be sent just now. Try again later, or ask an admin for a link.")
+            return self.form_invalid(form)
+        return super().form_valid(form)
+
+
+def _send(message: mail.EmailMessage) -> None:
+    try:
+        message.send()
+    except OSError as error:
+        logger.warning("A password reset could not be e-mailed: %s", error)
