@@ -70,7 +70,7 @@ def restate(pipeline: Pipeline) -> None:
 
 def _save(terms: Terms, actor: object) -> Terms:
     sla, pipeline = terms.sla, terms.sla.pipeline
-    terms.clean_fields()
+    terms.clean_fields(exclude=["credit_tiers"])
     if errors := {name: message for name, message in _objections(terms) if message}:
         raise ValidationError(errors)
     terms.credit_tiers = _tiers(terms)
