@@ -3,12 +3,14 @@
 from django.urls import include, path
 
 API: list[str] = [
+    "estimates",
     "pipelines",
     "readings",
     "slas",
 ]
 CUSTOMER_PAGES: list[str] = []
 INTERNAL_PAGES: list[str] = [
+    "estimates",
     "terms",
 ]
 

@@ -14,11 +14,14 @@ from monitoring.evaluation.readings import update_readings
 from monitoring.evaluation.scoring import score_some
 from monitoring.evaluation.zones import midnight, recut_days
 from monitoring.models.pipelines import Change, DirtyDay, PipelineState
+from monitoring.outlook.estimates import review_estimates
 
 logger = logging.getLogger(__name__)
 
 # Each is idempotent. What can page someone comes first.
-REVIEWS: list[Callable[[Lease, Changes], None]] = []
+REVIEWS: list[Callable[[Lease, Changes], None]] = [
+    review_estimates,
+]
 
 # A backfill gives way to other pipelines after this long, and goes on in its next turn.
 TURN_SECONDS = 2.0

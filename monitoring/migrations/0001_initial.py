@@ -17,6 +17,126 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("sla_breached", "SLA breached"),
+                            ("breach_forecast", "Breach forecast"),
+                            ("sla_at_risk", "SLA at risk"),
+                            ("below_target", "Below target on few audits"),
+                            ("plan", "Remediation plan missing or overdue"),
+                            ("drift", "Drift"),
+                            ("deciles", "Decile change"),
+                            ("data_quality", "Data-quality rule broken"),
+                            ("estimate", "Estimated accuracy below target"),
+                            ("predictions_stopped", "Predictions stopped"),
+                            ("audits_stopped", "Audits stopped"),
+                            ("evaluation_failing", "Evaluation failing"),
+                            ("delivery_failing", "Delivery failing"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                (
+                    "subject",
+                    models.CharField(
+                        blank=True, help_text="The SLA, signal or rule it is about.", max_length=500
+                    ),
+                ),
+                (
+                    "priority",
+                    models.CharField(choices=[("P1", "P1"), ("P2", "P2"), ("P3", "P3")], max_length=2),
+                ),
+                (
+                    "priority_seen_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When it last deserved this priority."
+                    ),
+                ),
+                ("summary", models.TextField()),
+                ("signals", models.JSONField(default=list)),
+                ("size", models.FloatField(help_text="How bad it is, on its rule's own scale.", null=True)),
+                (
+                    "evidence",
+                    models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder),
+                ),
+                (
+                    "started_on",
+                    models.DateField(help_text="When the condition began, in the customer's zone."),
+                ),
+                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("cleared_at", models.DateTimeField(help_text="When the condition ended.", null=True)),
+                (
+                    "announce_at",
+                    models.DateTimeField(
+                        help_text="When channels are next told, if they are owed it.", null=True
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("acknowledged", "Acknowledged"),
+                            ("snoozed", "Snoozed"),
+                            ("resolved", "Resolved"),
+                        ],
+                        default="open",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "checked",
+                    models.JSONField(default=list, help_text="The steps of the checklist that are done."),
+                ),
+                (
+                    "acknowledged_at",
+                    models.DateTimeField(help_text="When somebody first responded.", null=True),
+                ),
+                ("snoozed_until", models.DateField(null=True)),
+                ("resolved_at", models.DateTimeField(null=True)),
+                ("resolved_size", models.FloatField(null=True)),
+                ("resolved_signals", models.JSONField(default=list)),
+                (
+                    "decision",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("fixed_feed", "Fixed the feed"),
+                            ("retrain", "Retrain"),
+                            ("roll_back", "Roll back"),
+                            ("add_feature", "Add a feature"),
+                            ("expected", "Expected"),
+                            ("false_alarm", "False alarm"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "model_version",
+                    models.CharField(blank=True, help_text="The version that fixes it.", max_length=200),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Audit",
             fields=[
                 (
@@ -234,133 +354,35 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Alert",
+            name="Diagnosis",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("sla_breached", "SLA breached"),
-                            ("breach_forecast", "Breach forecast"),
-                            ("sla_at_risk", "SLA at risk"),
-                            ("below_target", "Below target on few audits"),
-                            ("plan", "Remediation plan missing or overdue"),
-                            ("drift", "Drift"),
-                            ("deciles", "Decile change"),
-                            ("data_quality", "Data-quality rule broken"),
-                            ("estimate", "Estimated accuracy below target"),
-                            ("predictions_stopped", "Predictions stopped"),
-                            ("audits_stopped", "Audits stopped"),
-                            ("evaluation_failing", "Evaluation failing"),
-                            ("delivery_failing", "Delivery failing"),
-                        ],
-                        max_length=24,
-                    ),
-                ),
-                (
-                    "subject",
-                    models.CharField(
-                        blank=True, help_text="The SLA, signal or rule it is about.", max_length=500
-                    ),
-                ),
-                (
-                    "priority",
-                    models.CharField(choices=[("P1", "P1"), ("P2", "P2"), ("P3", "P3")], max_length=2),
-                ),
-                (
-                    "priority_seen_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, help_text="When it last deserved this priority."
-                    ),
-                ),
-                ("summary", models.TextField()),
-                ("signals", models.JSONField(default=list)),
-                ("size", models.FloatField(help_text="How bad it is, on its rule's own scale.", null=True)),
-                (
-                    "evidence",
-                    models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder),
-                ),
-                (
-                    "started_on",
-                    models.DateField(help_text="When the condition began, in the customer's zone."),
-                ),
-                ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("cleared_at", models.DateTimeField(help_text="When the condition ended.", null=True)),
-                (
-                    "announce_at",
-                    models.DateTimeField(
-                        help_text="When channels are next told, if they are owed it.", null=True
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("open", "Open"),
-                            ("acknowledged", "Acknowledged"),
-                            ("snoozed", "Snoozed"),
-                            ("resolved", "Resolved"),
-                        ],
-                        default="open",
-                        max_length=12,
-                    ),
-                ),
-                (
-                    "checked",
-                    models.JSONField(default=list, help_text="The steps of the checklist that are done."),
-                ),
-                (
-                    "acknowledged_at",
-                    models.DateTimeField(help_text="When somebody first responded.", null=True),
-                ),
-                ("snoozed_until", models.DateField(null=True)),
-                ("resolved_at", models.DateTimeField(null=True)),
-                ("resolved_size", models.FloatField(null=True)),
-                ("resolved_signals", models.JSONField(default=list)),
-                (
-                    "decision",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("fixed_feed", "Fixed the feed"),
-                            ("retrain", "Retrain"),
-                            ("roll_back", "Roll back"),
-                            ("add_feature", "Add a feature"),
-                            ("expected", "Expected"),
-                            ("false_alarm", "False alarm"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                (
-                    "model_version",
-                    models.CharField(blank=True, help_text="The version that fixes it.", max_length=200),
-                ),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="alerts",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        null=True,
+                    "alert",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="alerts",
-                        to="monitoring.pipeline",
+                        primary_key=True,
+                        related_name="diagnosis",
+                        serialize=False,
+                        to="monitoring.alert",
+                    ),
+                ),
+                ("computed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        db_index=True, help_text="Set once newer data has arrived.", null=True
+                    ),
+                ),
+                (
+                    "findings",
+                    models.JSONField(
+                        help_text="A `diagnosis.findings.Findings`; null if it failed.", null=True
                     ),
                 ),
             ],
+            options={
+                "verbose_name_plural": "diagnoses",
+            },
         ),
         migrations.CreateModel(
             name="AlertEvent",
@@ -806,6 +828,49 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Estimate",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("date", models.DateField()),
+                ("value", models.FloatField()),
+                ("low", models.FloatField()),
+                ("high", models.FloatField()),
+                ("predictions", models.BigIntegerField(help_text="The week's, when it was estimated.")),
+                (
+                    "calibration_audits",
+                    models.BigIntegerField(help_text="The earlier audits there were to learn from."),
+                ),
+                (
+                    "by_terms",
+                    models.JSONField(
+                        default=dict, help_text="The estimate within each SLA's scope, by terms id."
+                    ),
+                ),
+                (
+                    "audited_value",
+                    models.FloatField(help_text="What the week's own audits have found so far.", null=True),
+                ),
+                ("audited_documents", models.BigIntegerField(default=0)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="estimates",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["date"],
+            },
+        ),
+        migrations.CreateModel(
             name="DirtyDay",
             fields=[
                 (
@@ -846,6 +911,16 @@ class Migration(migrations.Migration):
                 db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="audits",
+                to="monitoring.pipeline",
+            ),
+        ),
+        migrations.AddField(
+            model_name="alert",
+            name="pipeline",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="alerts",
                 to="monitoring.pipeline",
             ),
         ),
@@ -1455,6 +1530,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("first_day__lte", models.F("last_day"))),
                 name="exclusion_ends_after_start",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="estimate",
+            constraint=models.UniqueConstraint(fields=("pipeline", "date"), name="one_estimate_per_date"),
         ),
         migrations.AddConstraint(
             model_name="dirtyday",

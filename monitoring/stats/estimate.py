@@ -51,14 +51,18 @@ class Calibration:
         if not counted.any() and not (empty & self.audits.scored.any(axis=0)).any():
             return None
         total = counted.sum() + missed.sum()
-        value = float((counted @ right + 0.5) / (total + 1))
+        value = float(np.clip(counted @ right / total, 1e-4, 1 - 1e-4))
 
         # Uncertainty of the fit: how far each audited document pulls the estimate.
         pulls = self.right.pulls @ (right_terms.T @ (counted * right * (1 - right)))
         pulls -= self.missed.pulls @ (missed_terms.T @ (missed * (1 - missed))) * value
         # Chance in the documents themselves, whose fields fail together as much as the audited ones did.
         chance = (counted @ (right * (1 - right))) * self.right.clustering + value**2 * missed @ (1 - missed)
-        reach = Z * np.sqrt(pulls @ pulls + chance + 1) / total / (value * (1 - value))
+        # And chance in which documents came, or were sampled.
+        surplus = np.zeros(filled.shape)
+        surplus[filled], surplus[empty] = counted * (right - value), -missed * value
+        mix = (surplus.sum(axis=1) ** 2).sum()
+        reach = Z * np.sqrt(pulls @ pulls + chance + mix + 1) / total / (value * (1 - value))
         return Estimated(value, float(expit(logit(value) - reach)), float(expit(logit(value) + reach)))
 
     def _terms(self, documents: Documents, slots: np.ndarray) -> np.ndarray:

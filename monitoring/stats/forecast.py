@@ -38,6 +38,7 @@ def forecast(
     higher_is_better: bool,
     share: bool,
     window_days: int,
+    breached: bool,
     closes_on: date | None = None,
 ) -> Forecast | None:
     """Carry the window forward a day at a time.
@@ -46,7 +47,7 @@ def forecast(
     window. A calendar window, which has a `closes_on`, loses no days and is breached only when it closes.
     """
     horizon = (closes_on - today).days if closes_on else window_days
-    if horizon < 1 or not days[-SILENT_DAYS:, X].any():
+    if not days[-SILENT_DAYS:, X].any():
         return None
     start = latest_change(days, share=share) or max(len(days) - LONGEST_RUN, 0)
     recent = Moments(*days[start:].sum(axis=0).tolist())
@@ -63,17 +64,13 @@ def forecast(
     def path(level: float) -> np.ndarray:
         return (kept_y + level * added_x) / (kept_x + added_x)
 
-    def wrong_side(level: float) -> np.ndarray:
-        return (target - path(level)) * (1 if higher_is_better else -1) > 1e-12
-
     def crossing(level: float) -> date | None:
-        wrong = wrong_side(level)
+        wrong = (target - path(level)) * (1 if higher_is_better else -1) > 1e-12
         if closes_on:
-            return closes_on if wrong[-1] != breached else None
-        changed = np.flatnonzero(wrong != breached)
+            return closes_on if wrong[-1] else None
+        changed = np.flatnonzero(wrong[1:] != breached) + 1
         return today + timedelta(int(changed[0])) if len(changed) else None
 
-    breached = not closes_on and bool(wrong_side(recent.value)[0])
     likely = crossing(recent.value)
     ends = [crossing(level) for level in (share_interval if share else mean_interval)(recent)]
     dates = [day for day in (likely, *ends) if day]

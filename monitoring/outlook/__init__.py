@@ -1,0 +1,1 @@
+"""Looking ahead: forecasts of an SLA figure, and accuracy estimated without labels. For staff only."""
