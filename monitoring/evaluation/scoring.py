@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from datetime import date
 
 from monitoring import bulk
+from monitoring.evaluation.membership import Membership
 from monitoring.evaluation.rulebook import Rulebook
 from monitoring.ingest.records import Content, Output
 from monitoring.models.audits import Audit, Outcome
@@ -18,7 +19,7 @@ STEP = 1000
 NO_OUTPUT = Output()
 AUDIT_COLUMNS = (
     "stale probability day timestamp document_class model_version labelled_at excluded "
-    "unlabelled_fields unknown_fields"
+    "unlabelled_fields unknown_fields in_sample outstanding unanswered"
 )
 OUTCOME_COLUMNS = (
     "audit_id field confidence routed result delivered_result error delivered_error "
@@ -61,32 +62,39 @@ def _score_audits(pipeline: Pipeline, audits: list[Audit], rulebook: Rulebook) -
     days = {audit.day for audit in audits} | {prediction.day for prediction in predictions.values()}
     updates: list[tuple[object, ...]] = []
     outcomes: list[tuple[object, ...]] = []
-    erased, emptied = [], []
+    erased, orphaned, emptied = [], [], []
+    membership = Membership(pipeline)
     for audit in audits:
         prediction, truth = predictions.get(audit.document), labels[audit.document]
-        chance = audit.probability if audit.drawn else chances.get(audit.document, 1)
+        chance = audit.probability if audit.stratum else chances.get(audit.document, 1)
         labelled_at = bulk.moment(max((label.labelled_at for label in truth.values()), default=None))
         if prediction and not prediction.body:
             erased.append(audit.pk)  # Its outcomes are all that is left, and stay as they are.
+        elif prediction is None and audit.drawn:
+            orphaned.append(audit.pk)
         elif not truth and not audit.drawn:
             emptied.append(audit.pk)
         elif prediction is None:
-            updates.append((False, chance, None, None, "", "", labelled_at, False, "[]", None, audit.pk))
+            unjoined = (None, None, "", "", labelled_at, False, "[]", None, True, False, "[]")
+            updates.append((False, chance, *unjoined, audit.pk))
         else:
             content = prediction.content
             unknown = sorted(truth.keys() - rulebook.known_fields)
             unlabelled = sorted({*content.fields, *rulebook.declared(prediction.day)} - truth.keys())
+            standing = membership.standing(audit, prediction.day, content.fields, truth)
             updates.append((
                 False, chance, bulk.day(prediction.day), bulk.moment(prediction.timestamp),
                 prediction.document_class, prediction.model_version, labelled_at,
                 rulebook.excludes(prediction, content.features),
-                json.dumps(unlabelled), json.dumps(unknown) if unknown else None, audit.pk,
+                json.dumps(unlabelled), json.dumps(unknown) if unknown else None,
+                standing.in_sample, standing.outstanding, json.dumps(standing.unanswered), audit.pk,
             ))  # fmt: skip
             outcomes += _outcomes(audit, prediction.day, content, truth, reviewed[audit.document], rulebook)
 
     Outcome.objects.filter(audit_id__in=[update[-1] for update in updates]).delete()
     Audit.objects.filter(pk__in=emptied).delete()
-    Audit.objects.filter(pk__in=erased).update(stale=False)
+    Audit.objects.filter(pk__in=erased).update(stale=False, outstanding=False)
+    Audit.objects.filter(pk__in=orphaned).release()
     bulk.update(Audit, AUDIT_COLUMNS, updates)
     bulk.insert(Outcome, OUTCOME_COLUMNS, outcomes)
     return {day for day in days if day}

@@ -137,55 +137,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Audit",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("document", models.CharField(max_length=200)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "drawn",
-                    models.BooleanField(
-                        default=False, help_text="Assay picked it; labels can't change its chance."
-                    ),
-                ),
-                (
-                    "stratum",
-                    models.PositiveSmallIntegerField(
-                        default=0, help_text="0 where the pipeline brought the sample."
-                    ),
-                ),
-                ("probability", models.FloatField(default=1)),
-                ("stale", models.BooleanField(default=True)),
-                ("day", models.DateField(null=True)),
-                ("timestamp", models.DateTimeField(null=True)),
-                ("document_class", models.CharField(blank=True, max_length=200)),
-                ("model_version", models.CharField(blank=True, max_length=200)),
-                (
-                    "labelled_at",
-                    models.DateTimeField(help_text="Its latest label; none while outstanding.", null=True),
-                ),
-                (
-                    "in_sample",
-                    models.BooleanField(
-                        default=True, help_text="False where a draw passed the document over."
-                    ),
-                ),
-                ("excluded", models.BooleanField(default=False, help_text="An agreed exclusion covers it.")),
-                ("unlabelled_fields", models.JSONField(default=list)),
-                (
-                    "unknown_fields",
-                    models.JSONField(
-                        help_text="Labelled, but neither declared nor ever predicted.", null=True
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Incident",
             fields=[
                 (
@@ -412,6 +363,87 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="Audit",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "drawn",
+                    models.BooleanField(
+                        default=False, help_text="Assay picked it; labels can't change its chance."
+                    ),
+                ),
+                (
+                    "stratum",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="0 where the pipeline brought the sample."
+                    ),
+                ),
+                ("probability", models.FloatField(default=1)),
+                (
+                    "claimed_until",
+                    models.DateTimeField(
+                        help_text="With no reviewer, it is set aside until then.", null=True
+                    ),
+                ),
+                ("stale", models.BooleanField(default=True)),
+                ("day", models.DateField(null=True)),
+                ("timestamp", models.DateTimeField(null=True)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("model_version", models.CharField(blank=True, max_length=200)),
+                (
+                    "labelled_at",
+                    models.DateTimeField(help_text="Its latest label; none while outstanding.", null=True),
+                ),
+                (
+                    "in_sample",
+                    models.BooleanField(
+                        default=True, help_text="False where a draw passed the document over."
+                    ),
+                ),
+                (
+                    "outstanding",
+                    models.BooleanField(default=False, help_text="Drawn, and still on the work list."),
+                ),
+                (
+                    "unanswered",
+                    models.JSONField(default=list, help_text="If drawn, its predicted fields with no label."),
+                ),
+                ("excluded", models.BooleanField(default=False, help_text="An agreed exclusion covers it.")),
+                ("unlabelled_fields", models.JSONField(default=list)),
+                (
+                    "unknown_fields",
+                    models.JSONField(
+                        help_text="Labelled, but neither declared nor ever predicted.", null=True
+                    ),
+                ),
+                (
+                    "claimed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="audits",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Channel",
@@ -871,6 +903,73 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Draw",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("start", models.DateTimeField()),
+                ("end", models.DateTimeField()),
+                (
+                    "last_prediction",
+                    models.BigIntegerField(default=0, help_text="Rows up to this id have had their chance."),
+                ),
+                ("due", models.BooleanField(default=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="draws",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Dispute",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("field", models.CharField(max_length=200)),
+                ("reason", models.TextField(max_length=2000)),
+                (
+                    "values_json",
+                    models.TextField(help_text="The audited, claimed and ruled values; empty once erased."),
+                ),
+                ("raised_by", models.CharField(max_length=254)),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("upheld", "Upheld"), ("rejected", "Rejected")],
+                        default="open",
+                        max_length=8,
+                    ),
+                ),
+                ("ruling", models.TextField(blank=True, max_length=2000)),
+                ("ruled_by", models.CharField(blank=True, max_length=254)),
+                ("ruled_at", models.DateTimeField(null=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="disputes",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="DirtyDay",
             fields=[
                 (
@@ -903,16 +1002,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.AddField(
-            model_name="audit",
-            name="pipeline",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="audits",
-                to="monitoring.pipeline",
-            ),
         ),
         migrations.AddField(
             model_name="alert",
@@ -948,6 +1037,36 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SamplingPlan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
+                (
+                    "daily_budget",
+                    models.PositiveIntegerField(
+                        help_text="None where the pipeline brings its sample.", null=True
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sampling_plans",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["effective_from"],
             },
         ),
         migrations.CreateModel(
@@ -1536,8 +1655,30 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("pipeline", "date"), name="one_estimate_per_date"),
         ),
         migrations.AddConstraint(
+            model_name="draw",
+            constraint=models.UniqueConstraint(fields=("pipeline", "day", "start"), name="one_draw_per_day"),
+        ),
+        migrations.AddConstraint(
+            model_name="dispute",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "open")),
+                fields=("pipeline", "document", "field"),
+                name="one_open_dispute",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="dirtyday",
             constraint=models.UniqueConstraint(fields=("pipeline", "day", "change"), name="one_mark_per_day"),
+        ),
+        migrations.AddIndex(
+            model_name="audit",
+            index=models.Index(
+                condition=models.Q(("outstanding", True)), fields=["pipeline", "day", "id"], name="work_list"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="audit",
+            index=models.Index(fields=["pipeline", "labelled_at"], name="audits_by_label_time"),
         ),
         migrations.AddIndex(
             model_name="audit",
@@ -1557,6 +1698,18 @@ class Migration(migrations.Migration):
             model_name="audit",
             constraint=models.CheckConstraint(
                 condition=models.Q(("probability__gt", 0), ("probability__lte", 1)), name="audit_has_a_chance"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="samplingplan",
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "effective_from"), name="one_plan_per_date"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="samplingplan",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("daily_budget__range", (1, 10000))), name="budget_within_limits"
             ),
         ),
         migrations.AddConstraint(

@@ -4,8 +4,17 @@ from django.db import models
 from django.db.models import Q
 from django.utils.timezone import now
 
+from accounts.models import User
 from monitoring.models.pipelines import MAX_NAME, Pipeline
 from monitoring.stats.matching import Result
+
+
+class AuditQuerySet(models.QuerySet["Audit"]):
+    def release(self) -> None:
+        """Takes back a draw whose prediction is gone. Should it arrive again, it gets a new chance."""
+        self.update(
+            drawn=False, stratum=0, outstanding=False, claimed_by=None, claimed_until=None, stale=True
+        )
 
 
 class Audit(models.Model):
@@ -19,6 +28,8 @@ class Audit(models.Model):
         default=0, help_text="0 where the pipeline brought the sample."
     )
     probability = models.FloatField(default=1)
+    claimed_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    claimed_until = models.DateTimeField(null=True, help_text="With no reviewer, it is set aside until then.")
 
     # Set by scoring. While the prediction has not arrived, there is no day.
     stale = models.BooleanField(default=True)
@@ -28,14 +39,20 @@ class Audit(models.Model):
     model_version = models.CharField(max_length=MAX_NAME, blank=True)
     labelled_at = models.DateTimeField(null=True, help_text="Its latest label; none while outstanding.")
     in_sample = models.BooleanField(default=True, help_text="False where a draw passed the document over.")
+    outstanding = models.BooleanField(default=False, help_text="Drawn, and still on the work list.")
+    unanswered = models.JSONField(default=list, help_text="If drawn, its predicted fields with no label.")
     excluded = models.BooleanField(default=False, help_text="An agreed exclusion covers it.")
     unlabelled_fields = models.JSONField(default=list)
     unknown_fields = models.JSONField(
         null=True, help_text="Labelled, but neither declared nor ever predicted."
     )
 
+    objects = AuditQuerySet.as_manager()
+
     class Meta:
         indexes = [
+            models.Index(fields=["pipeline", "day", "id"], condition=Q(outstanding=True), name="work_list"),
+            models.Index(fields=["pipeline", "labelled_at"], name="audits_by_label_time"),
             models.Index(fields=["pipeline", "day"], name="audits_by_day"),
             models.Index(fields=["pipeline"], condition=Q(stale=True), name="stale_audits"),
         ]

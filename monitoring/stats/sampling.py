@@ -92,6 +92,10 @@ class Urn:
         self.counts = [0] * STRATA
         self._lowest: list[list[tuple[float, str]]] = [[] for _ in range(STRATA)]
 
+    @property
+    def size(self) -> int:
+        return sum(self.counts)
+
     def add(self, document: str, stratum: int) -> None:
         self.counts[stratum] += 1
         heap = self._lowest[stratum]

@@ -52,6 +52,7 @@ class Sums(Struct, omit_defaults=True):
     outstanding: int = 0
     drawn: Decimal = ZERO
     audited: Decimal = ZERO
+    volume: Decimal = ZERO  # the predictions that a brought sample stands for, where others may be drawn
     moments: Moments = Moments()
     fields: dict[str, FieldSums] = field(default_factory=dict)
     latencies: list[tuple[int, int]] = field(default_factory=list)
@@ -122,7 +123,11 @@ def pool(days: Iterable[Strata], *, by_field: bool = False) -> Pool:
     with localcontext(EXACT):
         for stratum, parts in members.items():
             drawn, audited = sum((p.drawn for p in parts), ZERO), sum((p.audited for p in parts), ZERO)
-            factor = scale[stratum] = drawn / audited if audited else ZERO
+            # Drawn weights add up to their days' volume, and would drown a brought sample of weight one.
+            volume = sum((p.volume for p in parts), ZERO)
+            lift = volume / drawn if volume and len(members) > 1 else 1
+            factor = scale[stratum] = lift * drawn / audited if audited else ZERO
+            drawn, audited = lift * drawn, lift * audited
             unseen += ZERO if audited else drawn
             total.drawn += drawn
             total.audited += audited
@@ -131,7 +136,7 @@ def pool(days: Iterable[Strata], *, by_field: bool = False) -> Pool:
                 total.unscored += part.unscored
                 total.outstanding += part.outstanding
                 total.latencies += part.latencies
-                audited_y += part.y
+                audited_y += lift * part.y
                 _merge(total, part, factor)
                 for name, sums in part.fields.items() if by_field else ():
                     _merge(total.fields.setdefault(name, FieldSums()), sums, factor)
