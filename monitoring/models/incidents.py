@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.timezone import now
 
 from accounts.models import Customer
+from monitoring.models.outbox import Message, MessageState
 from monitoring.models.slas import Sla
 
 MAX_TEXT = 5000
@@ -64,7 +65,7 @@ class Incident(models.Model):
     relapsed = models.BooleanField(default=False, help_text="It came back to target, and fell again.")
 
     plan_summary = models.TextField(blank=True)
-    plan_due_at = models.DateTimeField(null=True, help_text="When the customer can expect the plan.")
+    plan_due_at = models.DateTimeField(help_text="When the customer can expect the plan.")
     plan_published_at = models.DateTimeField(null=True)
 
     objects = IncidentQuerySet.as_manager()
@@ -159,6 +160,11 @@ class NoticeState(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def waiting(self) -> "NoticeQuerySet":
+        return self.filter(Q(state=NoticeState.HELD) | Q(message__state=MessageState.UNSENT))
+
+
 class Notice(models.Model):
     """Mail to a customer's contacts. It is worded when it is released, so that it is true when it is sent."""
 
@@ -169,13 +175,23 @@ class Notice(models.Model):
     state = models.CharField(max_length=9, choices=NoticeState, default=NoticeState.HELD)
     created_at = models.DateTimeField(default=now)
     hold = models.DurationField()
-    due_at = models.DateTimeField(help_text="When the hold ends. An import moves it on.")
+    due_at = models.DateTimeField(null=True, help_text="When the hold ends; none until an import has finished.")
     decided_at = models.DateTimeField(null=True)
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty where Assay decided.")
     reason = models.TextField(blank=True, help_text="Why it was cancelled.")
-    subject = models.TextField(blank=True)
-    text = models.TextField(blank=True)
+    message = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="notice")
+
+    objects = NoticeQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]
         indexes = [models.Index(fields=["due_at"], condition=Q(state="held"), name="held_notices")]
+
+    @property
+    def status(self) -> str:
+        """Its own state until the outbox has it, and then the message's."""
+        return self.message.state if self.message else self.state
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status in (NoticeState.HELD, MessageState.UNSENT)

@@ -1,0 +1,95 @@
+"""Mail to a customer's contacts, from the start of its hold until the outbox has it."""
+
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.timezone import now
+
+from accounts.models import log
+from monitoring.alerting import outbox
+from monitoring.alerting.customer_mail import letter_for
+from monitoring.alerting.wording import is_close_call
+from monitoring.models.incidents import Incident, IncidentUpdate, Notice, NoticeKind, NoticeState
+from monitoring.models.outbox import MessageState
+from monitoring.models.pipelines import Pipeline
+from monitoring.models.slas import Reading, Sla
+
+SHORT_HOLD, LONG_HOLD = timedelta(hours=1), timedelta(hours=24)
+SLA_IS_NEW_FOR = timedelta(days=7)
+
+
+def is_importing(pipeline: Pipeline) -> bool:
+    return pipeline.state.importing_until is not None and pipeline.state.importing_until > now()
+
+
+def hold_for(reading: Reading) -> timedelta:
+    is_new = now() - reading.sla.created_at < SLA_IS_NEW_FOR
+    return LONG_HOLD if is_new or is_close_call(reading) else SHORT_HOLD
+
+
+def hold(
+    sla: Sla,
+    kind: NoticeKind,
+    duration: timedelta,
+    incident: Incident | None = None,
+    update: IncidentUpdate | None = None,
+) -> Notice:
+    due_at = None if is_importing(sla.pipeline) else now() + duration
+    return Notice.objects.create(
+        sla=sla, kind=kind, hold=duration, due_at=due_at, incident=incident, update=update
+    )
+
+
+def send(notice: Notice, actor: object = "") -> None:
+    """Words the notice and hands it to the outbox. Staff can also release what waits there for a server."""
+    customer = notice.sla.pipeline.customer
+    letter = letter_for(notice)
+    mail = {
+        "recipients": customer.contacts,
+        "subject": letter.subject,
+        "text": letter.text,
+        "html": letter.html,
+    }
+    if notice.message is None:
+        notice.message = outbox.queue_mail(**mail, customer=customer, thread=f"sla {notice.sla_id}")
+    else:
+        outbox.release(notice.message, by_staff=True, **mail)
+    _decide(notice, NoticeState.RELEASED, actor)
+
+
+def drop(notice: Notice, reason: str, actor: object = "") -> bool:
+    """False where the mail has already gone."""
+    if notice.message is not None and not outbox.cancel(notice.message, reason):
+        return False
+    notice.reason = reason
+    _decide(notice, NoticeState.CANCELLED, actor)
+    return True
+
+
+@transaction.atomic
+def cancel(notice: Notice, reason: str, *, actor: object) -> None:
+    lock_waiting(notice)
+    if not drop(notice, reason, actor):
+        raise ValidationError("This mail has already been sent.")
+    summary = f"Cancelled the {notice.get_kind_display().lower()} mail about {notice.sla}: {reason}"
+    log(actor, "mail.cancel", summary, notice.sla.pipeline.customer)
+
+
+def lock_waiting(notice: Notice) -> None:
+    """Keeps the end of the hold, and other staff, from deciding at the same moment."""
+    notice.sla.pipeline.lock()
+    notice.refresh_from_db()
+    if not notice.is_waiting:
+        raise ValidationError(f"This mail is no longer waiting: it is {notice.status}.")
+
+
+def was_told(incident: Incident) -> bool:
+    """Whether the contacts have heard of the incident, or are about to."""
+    notices = incident.notices.exclude(state=NoticeState.CANCELLED)
+    return notices.exclude(message__state=MessageState.CANCELLED).exists()
+
+
+def _decide(notice: Notice, state: NoticeState, actor: object) -> None:
+    notice.state, notice.decided_at, notice.decided_by = state, now(), str(actor)
+    notice.save()
