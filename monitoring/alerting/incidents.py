@@ -12,7 +12,7 @@ from accounts.models import log
 from monitoring.alerting import notices, wording
 from monitoring.alerting.breaches import RECOVERY_DAYS, was_restated
 from monitoring.alerting.plan_alerts import review_plan
-from monitoring.alerting.sla_alerts import clear_breach_alerts
+from monitoring.alerting.sla_alerts import withdraw_breach_alerts
 from monitoring.models.incidents import (
     CLOSED,
     Incident,
@@ -79,7 +79,7 @@ def withdraw(incident: Incident, reason: str, *, actor: object = "") -> None:
             "and withdraw the incident once it has been evaluated."
         )
     if incident.is_open:
-        clear_breach_alerts(sla, "The incident was withdrawn.", restated=True)
+        withdraw_breach_alerts(sla)
     for notice in incident.notices.exclude(state=NoticeState.CANCELLED):
         notices.drop(notice, "The incident was withdrawn.", actor)
     text = f"We withdraw this incident: the data behind it was wrong or incomplete. {reason}"

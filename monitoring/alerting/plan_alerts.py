@@ -8,7 +8,7 @@ from django.utils.timezone import now
 
 from monitoring.alerting import wording
 from monitoring.alerting.alerts import clear_alert, raise_alert
-from monitoring.models.alerts import Alert, AlertKind
+from monitoring.models.alerts import Alert, AlertKind, Priority
 from monitoring.models.incidents import Incident
 
 REMIND_BEFORE = timedelta(days=1)
@@ -17,14 +17,14 @@ REMIND_BEFORE = timedelta(days=1)
 def review_plan(incident: Incident) -> None:
     sla = incident.sla
     if summary := _shortcoming(incident):
-        raise_alert(sla.pipeline, AlertKind.PLAN_OVERDUE, sla.slug, summary=summary, sla=sla)
+        raise_alert(sla.pipeline, AlertKind.PLAN, sla.slug, priority=Priority.P2, summary=summary, sla=sla)
     else:
-        clear_alert(sla.pipeline, AlertKind.PLAN_OVERDUE, sla.slug, reason="Nothing is owed on the plan.")
+        clear_alert(sla.pipeline, AlertKind.PLAN, sla.slug, reason="Nothing is owed on the plan.")
 
 
 def review_missing_plans() -> None:
     """A plan falls due at any hour. Steps fall due with the date, which brings an evaluation."""
-    alerted = Alert.objects.standing().filter(kind=AlertKind.PLAN_OVERDUE, sla__isnull=False).values("sla")
+    alerted = Alert.objects.standing().filter(kind=AlertKind.PLAN, sla__isnull=False).values("sla")
     missing = Incident.objects.open().filter(
         ~Q(sla__in=alerted), plan_published_at=None, plan_due_at__lte=now() + REMIND_BEFORE
     )

@@ -189,10 +189,7 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="It came back to target, and fell again."),
                 ),
                 ("plan_summary", models.TextField(blank=True)),
-                (
-                    "plan_due_at",
-                    models.DateTimeField(help_text="When the customer can expect the plan.", null=True),
-                ),
+                ("plan_due_at", models.DateTimeField(help_text="When the customer can expect the plan.")),
                 ("plan_published_at", models.DateTimeField(null=True)),
             ],
             options={
@@ -1212,15 +1209,18 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("hold", models.DurationField()),
-                ("due_at", models.DateTimeField(help_text="When the hold ends. An import moves it on.")),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        help_text="When the hold ends; none until an import has finished.", null=True
+                    ),
+                ),
                 ("decided_at", models.DateTimeField(null=True)),
                 (
                     "decided_by",
                     models.CharField(blank=True, help_text="Empty where Assay decided.", max_length=254),
                 ),
                 ("reason", models.TextField(blank=True, help_text="Why it was cancelled.")),
-                ("subject", models.TextField(blank=True)),
-                ("text", models.TextField(blank=True)),
                 (
                     "incident",
                     models.ForeignKey(
@@ -1228,6 +1228,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notices",
                         to="monitoring.incident",
+                    ),
+                ),
+                (
+                    "message",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="notice",
+                        to="monitoring.message",
                     ),
                 ),
                 (
