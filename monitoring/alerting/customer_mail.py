@@ -70,7 +70,9 @@ def _warning(sla: Sla) -> Letter:
 
 def _announcement(incident: Incident) -> list[str]:
     sla = incident.sla
-    paragraphs = [f"This is formal notice that we have missed a service level agreed with {incident.customer}."]
+    paragraphs = [
+        f"This is formal notice that we have missed a service level agreed with {incident.customer}."
+    ]
     if incident.months:
         missed = sla.readings.filter(date__in=incident.months).select_related("terms")
         paragraphs += [text for month in missed for text in (wording.figure(month), *_close_call(month))]
@@ -118,7 +120,9 @@ def _standing(reading: Reading | None) -> list[Section]:
 def _plan(incident: Incident) -> Section:
     if incident.plan_published_at is None:
         due = wording.local_time(incident.plan_due_at, incident.customer)
-        return Section("Remediation plan", f"Our plan, with its steps, owners and dates, will follow by {due}.")
+        return Section(
+            "Remediation plan", f"Our plan, with its steps, owners and dates, will follow by {due}."
+        )
     rows = [
         (step.action, f"{step.owner}, {'done' if step.done else f'by {wording.long_date(step.due_on)}'}")
         for step in incident.steps.all()

@@ -11,6 +11,7 @@ from django.utils.timezone import now
 
 from monitoring.alerting import notices
 from monitoring.alerting.breaches import below_target, was_restated
+from monitoring.alerting.customer_mail import letter_for
 from monitoring.alerting.incidents import withdraw
 from monitoring.models.incidents import Incident, Notice, NoticeKind, NoticeState
 from monitoring.models.slas import Status
@@ -48,6 +49,14 @@ def objection(notice: Notice) -> Objection | None:
     elif notice.kind == NoticeKind.RESOLUTION and sla.current is not None and below_target(sla.current):
         return Objection.BREACHED_AGAIN
     return None if sla.pipeline.customer.contacts else Objection.NO_CONTACTS
+
+
+def mail_of(notice: Notice) -> tuple[str, str]:
+    """The subject and text that went out or, while it waits, that would go now. Empty if neither."""
+    if notice.is_waiting and objection(notice) in (None, Objection.NO_CONTACTS):
+        letter = letter_for(notice)
+        return letter.subject, letter.text
+    return (notice.message.subject, notice.message.text) if notice.message else ("", "")
 
 
 def end_due_holds() -> None:

@@ -11,6 +11,8 @@ from django.utils.timezone import now
 from accounts.models import log
 from monitoring.alerting import notices, wording
 from monitoring.alerting.breaches import RECOVERY_DAYS, was_restated
+from monitoring.alerting.customer_mail import letter_for
+from monitoring.alerting.letters import Letter
 from monitoring.alerting.plan_alerts import review_plan
 from monitoring.alerting.sla_alerts import withdraw_breach_alerts
 from monitoring.models.incidents import (
@@ -19,6 +21,7 @@ from monitoring.models.incidents import (
     IncidentNote,
     IncidentState,
     IncidentUpdate,
+    Notice,
     NoticeKind,
     NoticeState,
     PlanStep,
@@ -50,7 +53,7 @@ def add_month(incident: Incident, closing: Reading) -> None:
     incident.months.append(closing.date.isoformat())
     incident.save(update_fields=["months"])
     _record(incident, f"Another month has missed the target. {wording.figure(closing)}")
-    if not _announcement_is_held(incident):
+    if not incident.announcement_is_held:
         notices.hold(incident.sla, NoticeKind.INCIDENT, notices.hold_for(closing), incident)
 
 
@@ -89,26 +92,45 @@ def withdraw(incident: Incident, reason: str, *, actor: object = "") -> None:
     log(actor or "Assay", "incident.withdraw", f"Withdrew “{incident}”. {reason}", incident.customer)
 
 
+def draft_update(incident: Incident, text: str, state: str = "") -> IncidentUpdate:
+    """The update, and the incident as it would leave it, with nothing saved."""
+    if state and state != incident.state:
+        if state in CLOSED or not incident.is_open:
+            raise ValidationError(
+                {"state": "Only the readings resolve an incident, and it is never reopened."}
+            )
+        incident.state = state
+    return IncidentUpdate(incident=incident, state=incident.state, text=text)
+
+
+def preview_mail(update: IncidentUpdate) -> Letter:
+    incident = update.incident
+    return letter_for(Notice(sla=incident.sla, incident=incident, update=update, kind=NoticeKind.UPDATE))
+
+
 @transaction.atomic
 def post_update(
     incident: Incident, text: str, *, state: str = "", actor: object, notify: bool = True
 ) -> IncidentUpdate:
     _lock(incident)
-    if state and state != incident.state:
-        if state in CLOSED or not incident.is_open:
-            raise ValidationError({"state": "Only the readings resolve an incident, and it is never reopened."})
-        incident.state = state
-        incident.save(update_fields=["state"])
-    update = _record(incident, text, actor)
+    update = draft_update(incident, text, state)
+    incident.save(update_fields=["state"])
+    update.author = str(actor)
+    update.save()
     # Mail that is still held will carry the update; sending it now would announce the incident early.
-    if notify and not _announcement_is_held(incident):
+    if notify and not incident.announcement_is_held:
         _mail(update, NoticeKind.UPDATE, actor)
     return update
 
 
 @transaction.atomic
 def publish_plan(
-    incident: Incident, summary: str, steps: Iterable[Mapping[str, Any]], *, actor: object, notify: bool = True
+    incident: Incident,
+    summary: str,
+    steps: Iterable[Mapping[str, Any]],
+    *,
+    actor: object,
+    notify: bool = True,
 ) -> None:
     _lock(incident)
     if incident.state == IncidentState.WITHDRAWN:
@@ -167,10 +189,6 @@ def _close(incident: Incident, state: IncidentState, text: str, actor: object = 
     incident.save(update_fields=["state", "resolved_at"])
     review_plan(incident)
     return _record(incident, text, actor)
-
-
-def _announcement_is_held(incident: Incident) -> bool:
-    return incident.notices.filter(kind=NoticeKind.INCIDENT, state=NoticeState.HELD).exists()
 
 
 def _mail(update: IncidentUpdate, kind: NoticeKind, actor: object) -> None:

@@ -95,7 +95,9 @@ def _raise_forewarnings(sla: Sla, today: Reading) -> set[AlertKind]:
     if today.status == Status.AT_RISK:
         findings[AlertKind.SLA_AT_RISK] = "is at risk"
     if today.clearly_below and today.status == Status.INSUFFICIENT:
-        findings[AlertKind.BELOW_TARGET] = "has too few audits for a verdict, but they clearly miss the target"
+        findings[AlertKind.BELOW_TARGET] = (
+            "has too few audits for a verdict, but they clearly miss the target"
+        )
     elif today.clearly_below:
         outlook = forecast(sla, today.date)
         if outlook and outlook.breach_on and (outlook.breach_on - today.date).days <= PAGE_WITHIN_DAYS:
@@ -111,7 +113,10 @@ def _raise_forewarnings(sla: Sla, today: Reading) -> set[AlertKind]:
 def _forewarnings_over(recent: Sequence[Reading]) -> dict[AlertKind, str]:
     over = {}
     last_days = recent[-CLEAR_DAYS:]
-    if not any(day.clearly_below or day.status == Status.NO_DATA for day in last_days) and not recent[-1].stale:
+    if (
+        not any(day.clearly_below or day.status == Status.NO_DATA for day in last_days)
+        and not recent[-1].stale
+    ):
         reason = f"Results have not clearly missed the target for {CLEAR_DAYS} days."
         over[AlertKind.BELOW_TARGET] = reason
         if all(map(has_verdict, last_days)):

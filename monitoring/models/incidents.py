@@ -12,6 +12,7 @@ from monitoring.models.outbox import Message, MessageState
 from monitoring.models.slas import Sla
 
 MAX_TEXT = 5000
+MAX_STEPS = 30
 
 
 class SlaWarning(models.Model):
@@ -36,13 +37,17 @@ class IncidentState(models.TextChoices):
 
 
 CLOSED = [IncidentState.RESOLVED, IncidentState.WITHDRAWN]
+OPEN_CHOICES = [choice for choice in IncidentState.choices if choice[0] not in CLOSED]
 
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
     def shown_to(self, customer: Customer) -> "IncidentQuerySet":
         """The one way to a customer's incidents: an SLA may have been made internal since."""
         shown = self.filter(sla__pipeline__customer=customer, sla__internal=False)
-        return shown.select_related("sla__pipeline__customer")
+        return shown.with_context()
+
+    def with_context(self) -> "IncidentQuerySet":
+        return self.select_related("sla__pipeline__customer", "sla__pipeline__state", "sla__current__terms")
 
     def open(self) -> "IncidentQuerySet":
         return self.filter(resolved_at=None)
@@ -96,6 +101,14 @@ class Incident(models.Model):
     @property
     def is_open(self) -> bool:
         return self.resolved_at is None
+
+    @property
+    def announcement_is_held(self) -> bool:
+        return self.notices.filter(kind=NoticeKind.INCIDENT, state=NoticeState.HELD).exists()
+
+    @property
+    def next_step(self) -> "PlanStep | None":
+        return min((step for step in self.steps.all() if not step.done), key=lambda s: s.due_on, default=None)
 
     @property
     def first_day(self) -> date:
@@ -175,7 +188,9 @@ class Notice(models.Model):
     state = models.CharField(max_length=9, choices=NoticeState, default=NoticeState.HELD)
     created_at = models.DateTimeField(default=now)
     hold = models.DurationField()
-    due_at = models.DateTimeField(null=True, help_text="When the hold ends; none until an import has finished.")
+    due_at = models.DateTimeField(
+        null=True, help_text="When the hold ends; none until an import has finished."
+    )
     decided_at = models.DateTimeField(null=True)
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty where Assay decided.")
     reason = models.TextField(blank=True, help_text="Why it was cancelled.")
@@ -191,6 +206,10 @@ class Notice(models.Model):
     def status(self) -> str:
         """Its own state until the outbox has it, and then the message's."""
         return self.message.state if self.message else self.state
+
+    @property
+    def status_display(self) -> str:
+        return self.message.get_state_display() if self.message else self.get_state_display()
 
     @property
     def is_waiting(self) -> bool:
