@@ -198,6 +198,12 @@ else:
 EMAIL_TIMEOUT = 15
 DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", f"assay@{urlsplit(BASE_URL).hostname}")
 
+# Alerts
+
+PRIVATE_HOSTS = [entry.strip() for entry in env.list("ASSAY_PRIVATE_HOSTS", default=[])]
+HEARTBEAT_URL = env.str("ASSAY_HEARTBEAT_URL", "")
+METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
+
 # API
 
 API_REQUESTS_A_MINUTE = env.int("ASSAY_API_REQUESTS_A_MINUTE", 30_000)
@@ -234,6 +240,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # Each of these looks in the database for work that is due, so a lost or doubled message does no harm.
 POLL_SECONDS = {
     "monitoring.tasks.evaluate_due": 0.5,
+    "monitoring.tasks.deliver_due": 0.5,
+    "monitoring.tasks.watch": 15,
 }
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}

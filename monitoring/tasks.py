@@ -2,9 +2,20 @@
 
 from celery import shared_task
 
+from monitoring.alerting import delivery, triage
 from monitoring.evaluation import run
 
 
 @shared_task
 def evaluate_due() -> None:
     run.evaluate_due()
+
+
+@shared_task
+def deliver_due() -> None:
+    delivery.deliver_due()
+
+
+@shared_task
+def watch() -> None:
+    triage.tend()

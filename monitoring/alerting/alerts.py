@@ -70,7 +70,9 @@ def raise_alert(
     elif news:
         alert.record("reopened" if alert.resolved_at else "escalated", f"{news} {summary}")
         reset(alert)
-    if notify and (opened or news):
+    alert.owed |= bool(opened or news)
+    held_back = alert.owed and alert.state == AlertState.OPEN and alert.announce_at is None
+    if notify and (news or held_back):
         announce(alert)
     alert.save()
     return alert

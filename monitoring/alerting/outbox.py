@@ -20,6 +20,12 @@ def admin_addresses() -> list[str]:
     return list(admins.order_by("email").values_list("email", flat=True))
 
 
+def add_once(key: str | None = None, **values: Any) -> tuple[Message, bool]:
+    if key is None:
+        return Message.objects.create(**values), True
+    return Message.objects.get_or_create(key=key, defaults=values)
+
+
 @transaction.atomic
 def queue_mail(
     recipients: Iterable[str],
@@ -48,10 +54,7 @@ def queue_mail(
     }
     if hold:
         values |= {"state": MessageState.HELD, "due_at": None if hold is True else hold}
-    if key is None:
-        message, created = Message.objects.create(**values), True
-    else:
-        message, created = Message.objects.get_or_create(key=key, defaults=values)
+    message, created = add_once(key=key, **values)
     if created:
         Attachment.objects.bulk_create(
             Attachment(message=message, name=name, content=content, media_type=media_type)

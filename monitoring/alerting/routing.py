@@ -5,38 +5,44 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.utils.timezone import now
 
-from monitoring.alerting.outbox import admin_addresses, queue_mail
+from monitoring.alerting.outbox import WAITING, add_once, admin_addresses, queue_mail
 from monitoring.models.alerts import Alert, AlertKind, Priority, Silence
 from monitoring.models.outbox import Action, Channel, ChannelKind, Message, MessageState
 
 REPEAT_P1_AFTER = timedelta(minutes=30)
-# These keep an alert's state, so they also hear of acknowledgements.
-TRACKING = (ChannelKind.PAGERDUTY, ChannelKind.WEBHOOK)
+HEAR_ACKNOWLEDGEMENTS = (ChannelKind.PAGERDUTY, ChannelKind.WEBHOOK)
+STATEFUL = (ChannelKind.PAGERDUTY, ChannelKind.ALERTMANAGER)
 
 
-def announce(alert: Alert, *, reminder: bool = False) -> None:
-    """Tells the channels of an open alert, and sets `announce_at` for the caller to save."""
-    alert.announce_at = None
-    if alert.priority == Priority.P3:
+def announce(alert: Alert) -> None:
+    """Tells the channels what they are owed, or reminds them. The caller saves the alert."""
+    reminder, alert.owed, alert.announce_at = not alert.owed, False, None
+    if alert.priority == Priority.P3 or (reminder and alert.priority != Priority.P1):
         return
     if silence := silence_of(alert):
-        alert.announce_at = silence.ends_at
-        alert.record("silenced", f"Not sent, because of {silence.author}’s silence: {silence.reason}")
+        alert.owed, alert.announce_at = True, silence.ends_at
+        alert.record("silenced", f"Kept from the channels by {silence.author}’s silence: {silence.reason}")
         return
-    channels = channels_for(alert)
-    # A reminder adds nothing where the last word has not even left.
-    behind = alert.messages.filter(
-        action=Action.TRIGGER, state__in=[MessageState.QUEUED, MessageState.UNSENT]
-    )
-    skipped = set(behind.values_list("channel", flat=True)) if reminder else set()
-    for channel in channels or [None]:
-        if (channel and channel.pk) not in skipped:
-            tell(channel, alert, Action.TRIGGER)
+    last_words = _last_words(alert)
+    for channel in channels_for(alert) or [None]:
+        last = last_words.get(channel)
+        if last and reminder and last.state in WAITING:
+            continue
+        if last and channel and _stands_in_the_way(last, channel, alert):
+            tell(channel, alert, Action.RESOLVE, last)
+        tell(channel, alert, Action.TRIGGER)
     if alert.priority == Priority.P1:
         alert.announce_at = now() + REPEAT_P1_AFTER
+
+
+def _stands_in_the_way(last: Message, channel: Channel, alert: Alert) -> bool:
+    """PagerDuty pages nobody again for an incident that it has, and Alertmanager would keep both priorities."""
+    if channel.kind not in STATEFUL or last.action == Action.RESOLVE:
+        return False
+    return last.action == Action.ACKNOWLEDGE or last.facts["priority"] != alert.priority
 
 
 def follow_up(alert: Alert, action: Action) -> None:
@@ -45,14 +51,17 @@ def follow_up(alert: Alert, action: Action) -> None:
         alert.messages.filter(state=MessageState.UNSENT).update(
             state=MessageState.CANCELLED, remark="The alert was resolved before this could be sent."
         )
-    told = alert.messages.exclude(state=MessageState.CANCELLED).order_by("id")
-    last_word = dict(told.values_list("channel", "action"))
-    listeners = [channel for channel, last in last_word.items() if last not in (Action.RESOLVE, action)]
-    for channel in Channel.objects.filter(pk__in=filter(None, listeners), enabled=True):
-        if action == Action.RESOLVE or channel.kind in TRACKING:
-            tell(channel, alert, action)
-    if None in listeners and action == Action.RESOLVE:
-        tell(None, alert, action)
+    for channel, last in _last_words(alert).items():
+        if last.action in (Action.RESOLVE, action) or (channel and not channel.enabled):
+            continue
+        if action == Action.RESOLVE or (channel and channel.kind in HEAR_ACKNOWLEDGEMENTS):
+            tell(channel, alert, action, last)
+
+
+def _last_words(alert: Alert) -> dict[Channel | None, Message]:
+    told = alert.messages.exclude(state=MessageState.CANCELLED)
+    latest = told.values("channel").annotate(latest=Max("id")).values("latest")
+    return {m.channel: m for m in Message.objects.filter(pk__in=latest).select_related("channel")}
 
 
 def channels_for(alert: Alert) -> list[Channel]:
@@ -72,8 +81,8 @@ def silence_of(alert: Alert, silences: Iterable[Silence] | None = None) -> Silen
     return max((s for s in silences if s.covers(alert)), key=lambda s: s.ends_at, default=None)
 
 
-def tell(channel: Channel | None, alert: Alert, action: Action) -> Message:
-    """With no channel, the admins get a mail."""
+def tell(channel: Channel | None, alert: Alert, action: Action, follows: Message | None = None) -> Message:
+    """With no channel, the admins get a mail. A follow-up names the priority that the channel knows."""
     return queue(
         channel,
         alert.summary,
@@ -81,7 +90,7 @@ def tell(channel: Channel | None, alert: Alert, action: Action) -> Message:
         customer=alert.customer,
         action=action,
         thread=f"alert {alert.pk}",
-        facts=facts_of(alert),
+        facts=facts_of(alert) | ({"priority": follows.facts["priority"]} if follows else {}),
     )
 
 
@@ -89,7 +98,7 @@ def queue(channel: Channel | None, subject: str, text: str = "", **details: Any)
     if channel is None or channel.kind == ChannelKind.EMAIL:
         recipients = channel.recipients if channel else admin_addresses()
         return queue_mail(recipients, subject, text, channel=channel, **details)
-    return Message.objects.create(channel=channel, subject=subject, text=text, **details)
+    return add_once(channel=channel, subject=subject, text=text, **details)[0]
 
 
 @transaction.atomic
@@ -98,7 +107,6 @@ def queue_digest(key: str, subject: str, text: str, html: str) -> None:
     if Message.objects.filter(key=key).exists():
         return
     channels = [c for c in Channel.objects.filter(enabled=True, customer=None) if Priority.P3 in c.priorities]
-    # The first row's unique key stops a second worker, whose whole transaction then fails.
     for position, channel in enumerate(channels or [None]):
         queue(channel, subject, text, html=html, key=f"{key} {position}" if position else key)
 

@@ -76,9 +76,15 @@ class Migration(migrations.Migration):
                 ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("cleared_at", models.DateTimeField(help_text="When the condition ended.", null=True)),
                 (
+                    "owed",
+                    models.BooleanField(
+                        default=False, help_text="Its latest news was kept from the channels."
+                    ),
+                ),
+                (
                     "announce_at",
                     models.DateTimeField(
-                        help_text="When channels are next told, if they are owed it.", null=True
+                        help_text="The next reminder, or the end of its silence.", null=True
                     ),
                 ),
                 (
@@ -476,6 +482,12 @@ class Migration(migrations.Migration):
                 ),
                 ("encrypted_url", models.TextField(blank=True)),
                 ("encrypted_secret", models.TextField(blank=True)),
+                (
+                    "refresh_at",
+                    models.DateTimeField(
+                        help_text="When Alertmanager next hears what still fires.", null=True
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "customer",
@@ -642,6 +654,14 @@ class Migration(migrations.Migration):
                 ),
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("failing_since", models.DateTimeField(null=True)),
+                (
+                    "reached",
+                    models.JSONField(default=list, help_text="The recipients that a retry leaves out."),
+                ),
+                (
+                    "encrypted_secret",
+                    models.TextField(blank=True, help_text="The routing key that a page went out with."),
+                ),
                 ("sent_at", models.DateTimeField(null=True)),
                 (
                     "remark",

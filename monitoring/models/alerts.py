@@ -77,9 +77,8 @@ class Alert(models.Model):
     started_on = models.DateField(help_text="When the condition began, in the customer's zone.")
     opened_at = models.DateTimeField(default=now)
     cleared_at = models.DateTimeField(null=True, help_text="When the condition ended.")
-    announce_at = models.DateTimeField(
-        null=True, help_text="When channels are next told, if they are owed it."
-    )
+    owed = models.BooleanField(default=False, help_text="Its latest news was kept from the channels.")
+    announce_at = models.DateTimeField(null=True, help_text="The next reminder, or the end of its silence.")
 
     state = models.CharField(max_length=12, choices=AlertState, default=AlertState.OPEN)
     owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="alerts")

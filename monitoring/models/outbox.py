@@ -29,6 +29,7 @@ class Channel(models.Model):
     host = models.CharField(max_length=300, blank=True, help_text="All that is shown of its address.")
     encrypted_url = models.TextField(blank=True)
     encrypted_secret = models.TextField(blank=True)
+    refresh_at = models.DateTimeField(null=True, help_text="When Alertmanager next hears what still fires.")
     created_at = models.DateTimeField(default=now)
 
     class Meta:
@@ -87,6 +88,8 @@ class Message(models.Model):
     )
     attempts = models.PositiveIntegerField(default=0)
     failing_since = models.DateTimeField(null=True)
+    reached = models.JSONField(default=list, help_text="The recipients that a retry leaves out.")
+    encrypted_secret = models.TextField(blank=True, help_text="The routing key that a page went out with.")
     sent_at = models.DateTimeField(null=True)
     remark = models.TextField(blank=True, help_text="The last error, or why it was cancelled.")
 

@@ -1,0 +1,221 @@
+"""Sends the outbox: at least once, in order within a thread, and each channel at its own pace."""
+
+import logging
+import random
+from contextlib import suppress
+from datetime import timedelta
+from threading import Thread
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils.timezone import now
+
+from accounts.encryption import WrongKey
+from monitoring.alerting.alerts import clear_alert, raise_alert
+from monitoring.alerting.channels import alertmanager, mail, service_of
+from monitoring.alerting.channels.base import Gone, Rejected, TryLater, Undelivered
+from monitoring.alerting.outbox import release
+from monitoring.alerting.routing import lane_of, tell
+from monitoring.models.alerts import AlertKind, AlertState, Priority
+from monitoring.models.outbox import Action, Attachment, Channel, Lane, Message, MessageState
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(minutes=2)
+FIRST_RETRY, SLOWEST_RETRY = 5, 15 * 60
+FAILING_AFTER = timedelta(minutes=2)
+GIVE_UP_AFTER = timedelta(days=3)
+NO_SERVER = "No mail server is set. The operator sets one with EMAIL_URL."
+
+
+def deliver_due() -> list[Thread]:
+    """Gives each channel with work a thread, so that a dead one occupies neither this task nor a worker."""
+    threads = [
+        Thread(target=_drain_and_close, args=(channel_id, lease), name=lane_of(channel_id), daemon=True)
+        for channel_id, lease in claim_lanes()
+    ]
+    for thread in threads:
+        thread.start()
+    return threads
+
+
+def _drain_and_close(channel_id: int | None, lease: UUID) -> None:
+    try:
+        drain(channel_id, lease)
+    finally:
+        connection.close()
+
+
+def sendable() -> QuerySet[Message]:
+    earlier = Message.objects.alias(lane=Coalesce("channel", 0)).filter(
+        ~Q(thread=""),
+        thread=OuterRef("thread"),
+        lane=Coalesce(OuterRef("channel"), 0),
+        id__lt=OuterRef("id"),
+        state__in=[MessageState.HELD, MessageState.QUEUED],
+    )
+    return Message.objects.filter(~Exists(earlier), state=MessageState.QUEUED, due_at__lte=now())
+
+
+def claim_lanes() -> list[tuple[int | None, UUID]]:
+    for message in Message.objects.filter(state=MessageState.HELD, due_at__lte=now()):
+        release(message)
+    due = set(sendable().values_list("channel", flat=True).distinct())
+    due.update(Channel.objects.filter(enabled=True, refresh_at__lte=now()).values_list("pk", flat=True))
+    claims = []
+    for channel_id in due:
+        lane, lease = Lane.objects.get_or_create(name=lane_of(channel_id))[0], uuid4()
+        free = Lane.objects.filter(pk=lane.pk, free_at__lte=now())
+        if lane.free_at <= now() and free.update(lease=lease, free_at=now() + LEASE):
+            claims.append((channel_id, lease))
+    return claims
+
+
+def drain(channel_id: int | None, lease: UUID) -> None:
+    """Sends until the channel has nothing due or needs a pause. A crash leaves the lease to run out."""
+    lane = Lane.objects.filter(name=lane_of(channel_id), lease=lease)
+    pause = 0.0
+    while not pause and lane.update(free_at=now() + LEASE) and (batch := next_batch(channel_id)):
+        pause = attempt(batch)
+    due = Channel.objects.filter(pk=channel_id or 0, enabled=True, refresh_at__lte=now())
+    if not pause and lane.exists() and (channel := due.first()):
+        due.update(refresh_at=now() + alertmanager.REFRESH_EVERY)
+        with suppress(Undelivered, WrongKey):  # The next refresh is the retry.
+            alertmanager.refresh(channel)
+    lane.update(lease=None, free_at=now() + timedelta(seconds=pause))
+
+
+@transaction.atomic
+def next_batch(channel_id: int | None) -> list[Message]:
+    """The most urgent message, with those about the same pipeline. A retry keeps its batch."""
+    ready = sendable().filter(channel=channel_id).select_related("channel", "alert")
+    ready = ready.order_by(F("alert__priority").asc(nulls_last=True), "id")
+    first = ready.first()
+    if first is None:
+        return []
+    if first.attempts:
+        batch = list(ready.filter(batch=first.batch).order_by("id"))
+    elif first.alert:
+        related = ready.filter(
+            attempts=0, action=first.action, alert__isnull=False, alert__pipeline=first.alert.pipeline_id
+        )
+        batch = sorted(related[: service_of(first.channel).batch], key=lambda message: message.pk)
+    else:
+        batch = [first]
+    for message in batch:
+        message.batch, message.attempts = first.batch, message.attempts + 1
+    Message.objects.bulk_update(batch, ["batch", "attempts"])
+    return batch
+
+
+def attempt(batch: list[Message]) -> float:
+    """Sends, and only then records it. Returns the seconds that the channel must now rest."""
+    channel = batch[0].channel
+    service = service_of(channel)
+    if service.send is mail.send and not settings.EMAIL_URL:
+        _rows(batch).update(state=MessageState.UNSENT, needs_staff=True)
+        return 0
+    failure = try_sending(batch)
+    with transaction.atomic():
+        if failure:
+            _record_failure(batch, failure)
+        else:
+            _record_success(batch)
+    return max(service.spacing, failure.seconds if isinstance(failure, TryLater) else 0)
+
+
+def try_sending(batch: list[Message]) -> Undelivered | None:
+    channel = batch[0].channel
+    if channel and not channel.enabled and batch[0].state == MessageState.QUEUED:
+        return Rejected("The channel is turned off.")
+    try:
+        service_of(channel).send(batch)
+    except Undelivered as failure:
+        return failure
+    except WrongKey:
+        return Rejected("Assay’s secret key has changed. Enter this channel’s address and secret again.")
+    except Exception as error:
+        # One message that can't be built must not stop the rest. The error's own text may hold a secret.
+        logger.error("Message %s could not be sent: %s", batch[0].pk, type(error).__name__)
+        return TryLater(f"Assay could not send it ({type(error).__name__}).")
+    return None
+
+
+def _rows(batch: list[Message]) -> QuerySet[Message]:
+    return Message.objects.filter(pk__in=[message.pk for message in batch])
+
+
+def _record_success(batch: list[Message]) -> None:
+    first = batch[0]
+    _rows(batch).update(
+        state=MessageState.SENT, sent_at=now(), remark="", encrypted_secret=first.encrypted_secret
+    )
+    clear_alert(None, AlertKind.DELIVERY_FAILING, lane_of(first.channel_id), reason="A message got through.")
+
+
+def _record_failure(batch: list[Message], failure: Undelivered) -> None:
+    first = batch[0]
+    since = first.failing_since or now()
+    rows = _rows(batch).filter(state=MessageState.QUEUED)
+    rows.update(remark=str(failure), failing_since=since, reached=first.reached)
+    if isinstance(failure, TryLater) and now() - since < GIVE_UP_AFTER:
+        back_off = min(FIRST_RETRY * 2 ** min(first.attempts - 1, 20), SLOWEST_RETRY) * random.uniform(0.8, 1)
+        rows.update(due_at=now() + timedelta(seconds=max(back_off, failure.seconds)))
+        if now() - since < FAILING_AFTER:
+            return
+    else:
+        rows.update(state=MessageState.FAILED)
+    if first.channel:
+        fall_back(batch)
+        if not first.channel.enabled:
+            return
+        if isinstance(failure, Gone):
+            Channel.objects.filter(pk=first.channel_id).update(enabled=False)
+    place = f"to {first.channel}" if first.channel else "of e-mail"
+    summary = f"Delivery {place} is failing. {failure}"
+    raise_alert(
+        None, AlertKind.DELIVERY_FAILING, lane_of(first.channel_id), priority=Priority.P2, summary=summary
+    )
+
+
+def fall_back(messages: list[Message]) -> None:
+    """Mails the admins each open alert that a channel did not take, once."""
+    for message in messages:
+        alert = message.alert
+        is_urgent = alert and message.action == Action.TRIGGER and alert.state == AlertState.OPEN
+        if alert and is_urgent and not alert.messages.filter(channel=None, id__gt=message.pk).exists():
+            tell(None, alert, Action.TRIGGER)
+
+
+@transaction.atomic
+def resend(message: Message) -> Message:
+    """Sends unsent or failed messages, a waiting one now, and a sent one as a copy."""
+    if message.state in (MessageState.HELD, MessageState.CANCELLED):
+        raise ValidationError(f"This message is {message.state}, so it can’t be sent from here.")
+    if message.channel and not message.channel.enabled:
+        raise ValidationError("Turn its channel on first.")
+    if service_of(message.channel).send is mail.send and not settings.EMAIL_URL:
+        raise ValidationError(NO_SERVER)
+    if message.alert and message.state != MessageState.QUEUED:
+        later = message.alert.messages.filter(channel=message.channel, id__gt=message.pk)
+        if later.exists() or (message.alert.resolved_at and message.action != Action.RESOLVE):
+            raise ValidationError("This alert has moved on, and the message would now mislead.")
+    attachments = list(message.attachments.all()) if message.state == MessageState.SENT else []
+    if message.state == MessageState.SENT:
+        message.pk = message.key = message.sent_at = None
+        message.created_at, message.reached = now(), []
+    if message.state == MessageState.QUEUED:
+        Message.objects.filter(batch=message.batch, state=MessageState.QUEUED).update(due_at=now())
+        return message
+    message.state, message.due_at, message.failing_since = MessageState.QUEUED, now(), None
+    message.batch, message.attempts = uuid4(), 0
+    message.save()
+    Attachment.objects.bulk_create(
+        Attachment(message=message, name=a.name, content=a.content, media_type=a.media_type)
+        for a in attachments
+    )
+    return message
