@@ -1,0 +1,164 @@
+"""A customer's months as the stored readings have them now."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from itertools import groupby
+
+from accounts.models import Customer
+from monitoring.alerting import wording
+from monitoring.alerting.breaches import below_target, has_verdict
+from monitoring.contracts import plain_words
+from monitoring.evaluation.figures import Ledger
+from monitoring.models.incidents import Incident, IncidentState
+from monitoring.models.slas import Reading, Sla, Terms, Window
+from reports import contents
+from reports.contents import BREACHED, INSUFFICIENT, MET, NO_DATA, Contents, Section
+
+
+def drafts(customer: Customer, last_day: date) -> dict[date, Contents]:
+    """By the month's first day, up to a month's end. Sections lack what `complete` adds."""
+    months: dict[date, list[Section]] = defaultdict(list)
+    slas = Sla.objects.filter(pipeline__customer=customer, internal=False).order_by("pipeline", "id")
+    related = ("versions", "incidents", "pipeline__customer", "pipeline__exclusions", "pipeline__match_rules")
+    for sla in slas.prefetch_related(*related):
+        versions = {terms.pk: terms for terms in sla.versions.all()}
+        readings = sla.readings.filter(date__range=(sla.starts_on, last_day))
+        for month, days in groupby(readings, key=lambda reading: reading.date.replace(day=1)):
+            runs = [(versions[pk], list(run)) for pk, run in groupby(days, key=lambda day: day.terms_id)]
+            for terms, run in runs:
+                # A calendar month is judged once, by the terms that it closes under.
+                if terms.window == Window.ROLLING or run is runs[-1][1]:
+                    months[month].append(_section(len(months[month]) + 1, terms, run))
+    return {month: Contents(customer.name, customer.timezone, months[month]) for month in sorted(months)}
+
+
+def complete(section: Section, terms: Terms) -> None:
+    """Adds the parts that need the day tallies, which a routine check has no reason to load."""
+    closing, judged = section.closing, section.judged
+    ledger = Ledger(terms, min(closing.first, judged.first), closing.last, with_history=False)
+    if terms.metric != "document_accuracy":
+        section.by_field = [
+            contents.FieldLine(line.field, line.display, line.meets_target, line.correct, line.total)
+            for line in ledger.by_field(closing.first, closing.last)
+        ]
+    if terms.credit_tiers:
+        value = ledger.figure(judged.first, judged.last).value
+        credit = terms.credit(value) if value is not None and section.verdict == BREACHED else Decimal(0)
+        section.credit_percent = f"{credit.normalize():f}"
+
+
+def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
+    sla, rolling = terms.sla, terms.window == Window.ROLLING
+    first, last = terms.window_start(readings[0].date), readings[-1].date
+    judged = readings if rolling else readings[-1:]
+    verdicts = {_verdict(reading) for reading in judged}
+    sign = 1 if terms.measure.higher_is_better else -1
+    worst = min(
+        filter(has_verdict, reversed(judged)),
+        key=lambda reading: (not below_target(reading), sign * (reading.value or 0)),
+        default=readings[-1],
+    )
+    return Section(
+        number=number,
+        sla_id=sla.pk,
+        terms_id=terms.pk,
+        pipeline=sla.pipeline.slug,
+        sla=sla.slug,
+        pipeline_name=sla.pipeline.name,
+        sla_name=str(sla),
+        metric=terms.metric,
+        target=float(terms.target),
+        target_display=wording.promise(terms),
+        promise=plain_words.commitment(terms),
+        terms=_terms(terms),
+        match_rules=_match_rules(terms, first, last),
+        rolling=rolling,
+        verdict=next(verdict for verdict in (BREACHED, MET, INSUFFICIENT, NO_DATA) if verdict in verdicts),
+        closing=_figure(terms, readings[-1]),
+        worst=None if worst is readings[-1] else _figure(terms, worst),
+        trend=[
+            contents.Point(r.date, _verdict(r), r.value, r.display, r.low, r.high, r.documents) for r in readings
+        ],
+        exclusions=_exclusions(terms, first, last),
+        incidents=[
+            contents.IncidentLine(i.pk, i.first_day, i.last_day, i.reading["display"], i.plan_summary)
+            for i in reversed(sla.incidents.all())
+            if _concerns(i, readings[0].date, last)
+        ],
+    )
+
+
+def _verdict(reading: Reading) -> str:
+    if not has_verdict(reading):
+        return reading.status
+    return BREACHED if below_target(reading) else MET
+
+
+def _figure(terms: Terms, reading: Reading) -> contents.Figure:
+    reading.terms = terms
+    return contents.Figure(
+        first=terms.window_start(reading.date),
+        last=reading.date,
+        value=reading.value,
+        display=reading.display,
+        interval=wording.interval(reading),
+        correct=reading.correct,
+        total=reading.total,
+        documents=reading.documents,
+        outstanding=reading.outstanding,
+        excluded=reading.excluded,
+        display_without_exclusions=reading.display_without_exclusions,
+    )
+
+
+def _terms(terms: Terms) -> dict[str, str]:
+    rolling = terms.window == Window.ROLLING
+    tiers = [f"{credit} {level.lower()}" for level, credit in plain_words.credit_tiers(terms)]
+    named = {
+        "Metric": terms.measure.name,
+        "Target": wording.promise(terms),
+        "Window": f"Rolling, {wording.count(terms.window_days, 'day')}" if rolling else "Calendar month",
+        "Needed for a verdict": wording.sample(terms, terms.min_documents),
+        "Fields": ", ".join(terms.fields),
+        "Document class": terms.document_class,
+        "Scored": terms.get_basis_display() if terms.measure.audited else "",
+        "Rightly empty fields": "Count as correct" if terms.score_absent else "",
+        "Class measured": terms.positive_class,
+        "Overrun limit": "" if terms.overrun_limit is None else f"{terms.overrun_limit.normalize():,f}",
+        "Credit tiers": "; ".join(tiers),
+    }
+    return {name: words for name, words in named.items() if words}
+
+
+def _match_rules(terms: Terms, first: date, last: date) -> dict[str, str]:
+    rules: dict[str, list[str]] = {}
+    for row in terms.sla.pipeline.match_rules.all() if terms.measure.audited else ():
+        if row.effective_from <= last and (not terms.fields or row.field in terms.fields):
+            options = (f"{name.replace('_', ' ')} {value}" for name, value in row.rule.items() if name != "match")
+            words = ", ".join([row.rule["match"], *sorted(options)])
+            if row.effective_from <= first:
+                rules[row.field] = [words]
+            else:
+                rules.setdefault(row.field, ["text"]).append(f"from {wording.long_date(row.effective_from)} {words}")
+    return {field: "; ".join(versions) for field, versions in sorted(rules.items())}
+
+
+def _exclusions(terms: Terms, first: date, last: date) -> list[contents.ExclusionLine]:
+    return [
+        contents.ExclusionLine(exclusion.scope, exclusion.reason)
+        for exclusion in terms.sla.pipeline.exclusions.all()
+        if (exclusion.first_day or last) <= last
+        and (exclusion.last_day or first) >= first
+        and (terms.measure.audited or not exclusion.feature)
+        and (not terms.document_class or exclusion.document_class in ("", terms.document_class))
+    ]
+
+
+def _concerns(incident: Incident, first: date, last: date) -> bool:
+    if incident.state == IncidentState.WITHDRAWN:
+        return False
+    if incident.months:
+        return last.isoformat() in incident.months
+    return incident.first_day <= last and (incident.last_day or first) >= first
