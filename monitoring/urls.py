@@ -4,13 +4,18 @@ from django.urls import include, path
 
 API: list[str] = [
     "estimates",
+    "incidents",
+    "notices",
     "pipelines",
     "readings",
     "slas",
 ]
-CUSTOMER_PAGES: list[str] = []
+CUSTOMER_PAGES: list[str] = [
+    "incidents",
+]
 INTERNAL_PAGES: list[str] = [
     "estimates",
+    "incidents",
     "terms",
 ]
 

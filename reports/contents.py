@@ -164,8 +164,13 @@ class Contents(Struct):
         if not verdicts:
             return "No service level was measured."
         words = {BREACHED: "breached", MET: "met", INSUFFICIENT: "without a verdict", NO_DATA: "without data"}
-        (first, state), *rest = [(verdicts.count(key), word) for key, word in words.items() if key in verdicts]
-        return ", ".join([f"{count(first, 'service level')} {state}", *(f"{n} {word}" for n, word in rest)]) + "."
+        (first, state), *rest = [
+            (verdicts.count(key), word) for key, word in words.items() if key in verdicts
+        ]
+        return (
+            ", ".join([f"{count(first, 'service level')} {state}", *(f"{n} {word}" for n, word in rest)])
+            + "."
+        )
 
 
 METHOD = [

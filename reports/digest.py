@@ -38,15 +38,21 @@ def latest_monday() -> date:
 
 
 def _moment(day: date) -> datetime:
-    return datetime.combine(day, time(settings.DIGEST_HOUR), ZoneInfo(settings.DIGEST_TIMEZONE)).astimezone(UTC)
+    return datetime.combine(day, time(settings.DIGEST_HOUR), ZoneInfo(settings.DIGEST_TIMEZONE)).astimezone(
+        UTC
+    )
 
 
 def _alerts(until: datetime) -> list[Alert]:
     """Those that are still somebody's work, and those that came and went since the last digest."""
     alerts = Alert.objects.filter(Q(resolved_at=None) | Q(opened_at__gt=until - WEEK), priority=Priority.P3)
-    ordered = alerts.filter(opened_at__lte=until).order_by("pipeline__customer__name", "pipeline", "opened_at")
+    ordered = alerts.filter(opened_at__lte=until).order_by(
+        "pipeline__customer__name", "pipeline", "opened_at"
+    )
     silences = list(Silence.objects.filter(ends_at__gt=now()))
-    return [alert for alert in ordered.select_related("pipeline__customer") if not silence_of(alert, silences)]
+    return [
+        alert for alert in ordered.select_related("pipeline__customer") if not silence_of(alert, silences)
+    ]
 
 
 def _letter(day: date, alerts: list[Alert]) -> Letter:

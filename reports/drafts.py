@@ -79,7 +79,8 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
         closing=_figure(terms, readings[-1]),
         worst=None if worst is readings[-1] else _figure(terms, worst),
         trend=[
-            contents.Point(r.date, _verdict(r), r.value, r.display, r.low, r.high, r.documents) for r in readings
+            contents.Point(r.date, _verdict(r), r.value, r.display, r.low, r.high, r.documents)
+            for r in readings
         ],
         exclusions=_exclusions(terms, first, last),
         incidents=[
@@ -136,12 +137,16 @@ def _match_rules(terms: Terms, first: date, last: date) -> dict[str, str]:
     rules: dict[str, list[str]] = {}
     for row in terms.sla.pipeline.match_rules.all() if terms.measure.audited else ():
         if row.effective_from <= last and (not terms.fields or row.field in terms.fields):
-            options = (f"{name.replace('_', ' ')} {value}" for name, value in row.rule.items() if name != "match")
+            options = (
+                f"{name.replace('_', ' ')} {value}" for name, value in row.rule.items() if name != "match"
+            )
             words = ", ".join([row.rule["match"], *sorted(options)])
             if row.effective_from <= first:
                 rules[row.field] = [words]
             else:
-                rules.setdefault(row.field, ["text"]).append(f"from {wording.long_date(row.effective_from)} {words}")
+                rules.setdefault(row.field, ["text"]).append(
+                    f"from {wording.long_date(row.effective_from)} {words}"
+                )
     return {field: "; ".join(versions) for field, versions in sorted(rules.items())}
 
 

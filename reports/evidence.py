@@ -65,7 +65,9 @@ class Evidence(msgspec.Struct):
 
 def live_evidence(terms: Terms, today: date) -> Evidence:
     scope = Scope("The current window", "weight", terms.window_start(today), today)
-    return gather(terms, scope.first, scope.both_ways() if terms.sla.pipeline.exclusions.exists() else [scope])
+    return gather(
+        terms, scope.first, scope.both_ways() if terms.sla.pipeline.exclusions.exists() else [scope]
+    )
 
 
 def gather(terms: Terms, first: date, scopes: Sequence[Scope]) -> Evidence:
@@ -76,7 +78,10 @@ def gather(terms: Terms, first: date, scopes: Sequence[Scope]) -> Evidence:
     elif terms.metric == "latency_p95":
         columns, rows = ["latency_ms"], list(_latencies(terms, first, last, scopes))
     else:
-        columns, rows = ["date", "excluded", "numerator", "denominator"], list(_days(terms, first, last, scopes))
+        columns, rows = (
+            ["date", "excluded", "numerator", "denominator"],
+            list(_days(terms, first, last, scopes)),
+        )
     results = []
     for position, scope in enumerate(scopes, start=len(columns)):
         value = _value(terms, rows, columns, position)
@@ -106,7 +111,9 @@ def _value(terms: Terms, rows: list[list], columns: list[str], weight: int) -> D
 
 def _audited_fields(terms: Terms, first: date, last: date, scopes: Sequence[Scope]) -> Iterator[list]:
     audits = list(scored_audits(terms, first, last))
-    scales = [_scale([audit for audit in audits if scope.holds(audit.day, audit.excluded)]) for scope in scopes]
+    scales = [
+        _scale([audit for audit in audits if scope.holds(audit.day, audit.excluded)]) for scope in scopes
+    ]
     for audit in audits:
         weights = [
             EXACT.multiply(audit.member.weight, scale[audit.stratum])
@@ -114,7 +121,13 @@ def _audited_fields(terms: Terms, first: date, last: date, scopes: Sequence[Scop
             else 0
             for scope, scale in zip(scopes, scales, strict=True)
         ]
-        about = (audit.day.isoformat(), audit.document_class, audit.excluded, audit.stratum, audit.probability)
+        about = (
+            audit.day.isoformat(),
+            audit.document_class,
+            audit.excluded,
+            audit.stratum,
+            audit.probability,
+        )
         for field, outcome, score in _outcomes(terms, audit):
             yield [audit.document, *about, field, outcome, *score, *weights]
 
@@ -134,7 +147,9 @@ def _outcomes(terms: Terms, audit: ScoredAudit) -> list[tuple[str, str, Score]]:
     if not audit.findings:
         return [("", "outstanding" if member.outstanding else "no field in scope", NO_SCORE)]
     if terms.metric != "document_accuracy":
-        return [(found.field, found.result, member.fields.get(found.field, NO_SCORE)) for found in audit.findings]
+        return [
+            (found.field, found.result, member.fields.get(found.field, NO_SCORE)) for found in audit.findings
+        ]
     # The document is right or wrong as a whole, so it scores on a row of its own.
     whole = member.score or NO_SCORE
     outcome = "not scored" if not whole.x else "wholly correct" if whole.y else "has an error"

@@ -54,7 +54,9 @@ class Statement(models.Model):
     class Meta:
         ordering = ["-month", "-revision"]
         constraints = [
-            models.UniqueConstraint(fields=["customer", "month", "revision"], name="one_statement_per_revision")
+            models.UniqueConstraint(
+                fields=["customer", "month", "revision"], name="one_statement_per_revision"
+            )
         ]
 
     def __str__(self) -> str:

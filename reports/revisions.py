@@ -98,7 +98,11 @@ def _rows(old: Section, new: Section, old_rows: Evidence, new_rows: Evidence) ->
         "removed": len(before.keys() - after.keys()),
     }
     if parts := [f"{count(number, 'audited field')} {verb}" for verb, number in counts.items() if number]:
-        by_labels = (old.terms, old.match_rules, old.closing.last) == (new.terms, new.match_rules, new.closing.last)
+        by_labels = (old.terms, old.match_rules, old.closing.last) == (
+            new.terms,
+            new.match_rules,
+            new.closing.last,
+        )
         yield f"{'Labels' if by_labels else 'Evidence'}: {', '.join(parts)}."
 
 

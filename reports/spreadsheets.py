@@ -45,7 +45,9 @@ def as_xlsx(evidence: Evidence) -> bytes:
     options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(file, options) as book:
         heading = book.add_format({"bold": True, "bottom": 1})
-        number = book.add_format({"num_format": "0.0000%" if METRICS[evidence.metric].share else "#,##0.0000"})
+        number = book.add_format(
+            {"num_format": "0.0000%" if METRICS[evidence.metric].share else "#,##0.0000"}
+        )
 
         figures = book.add_worksheet("Figures")
         figures.set_column(0, 0, 42)
@@ -53,7 +55,9 @@ def as_xlsx(evidence: Evidence) -> bytes:
         figures.write_string(0, 0, evidence.title, book.add_format({"bold": True, "font_size": 14}))
         figures.write_row(2, 0, ["Figure", "From", "To", "As stated", "By formula", "Weight column"], heading)
         for row, result in enumerate(evidence.results, start=3):
-            for column, words in enumerate((result.name, result.first, result.last, result.display or "No data")):
+            for column, words in enumerate(
+                (result.name, result.first, result.last, result.display or "No data")
+            ):
                 figures.write_string(row, column, str(words))
             if result.value is not None:
                 figures.write_array_formula(row, 4, row, 4, _formula(evidence, result), number, result.value)

@@ -39,7 +39,9 @@ class Unsettled(ValidationError):
 def issue_due() -> None:
     """One query, unless a customer's date has changed, their data has, or a draft has stood long enough."""
     customers = Customer.objects.annotate(revisions=Coalesce(Sum("pipelines__state__revision"), 0))
-    changed = ~Q(schedule__checked_revisions=F("revisions")) & Q(schedule__checked_at__lte=now() - RECHECK_AFTER)
+    changed = ~Q(schedule__checked_revisions=F("revisions")) & Q(
+        schedule__checked_at__lte=now() - RECHECK_AFTER
+    )
     for customer in customers.filter(Q(schedule=None) | Q(schedule__due_at__lte=now()) | changed):
         try:
             _attend(customer, customer.revisions)
@@ -57,7 +59,11 @@ def schedule_of(customer: Customer) -> Schedule:
 
 
 def set_grace(customer: Customer, days: int, *, actor: object) -> None:
-    if Schedule.objects.filter(pk=schedule_of(customer).pk).exclude(grace_days=days).update(grace_days=days, due_at=now()):
+    if (
+        Schedule.objects.filter(pk=schedule_of(customer).pk)
+        .exclude(grace_days=days)
+        .update(grace_days=days, due_at=now())
+    ):
         log(actor, "statements.grace", f"Statements now wait {days} days for late labels", customer)
 
 
@@ -83,7 +89,9 @@ def _attend(customer: Customer, revisions_now: int) -> None:
         outstanding = _outstanding(customer)
         waiting = {str(month): _wait(schedule, month, draft) for month, draft in outstanding.items()}
         ready_at = {month: datetime.fromisoformat(waiting[str(month)]["until"]) for month in outstanding}
-        issued = _issue(customer, {month: outstanding[month] for month in outstanding if ready_at[month] <= now()})
+        issued = _issue(
+            customer, {month: outstanding[month] for month in outstanding if ready_at[month] <= now()}
+        )
     except Unsettled:
         return
     for statement in issued:
@@ -98,8 +106,12 @@ def _wait(schedule: Schedule, month: date, draft: Contents) -> dict[str, str]:
     if waiting.get("digest") == digest:
         return waiting
     customer = schedule.customer
-    is_history = not _was_live(customer, month, draft) and not customer.statements.filter(month=month).exists()
-    until = min(now() + (HISTORY_STILL_FOR if is_history else STILL_FOR), datetime.fromisoformat(waiting["latest"]))
+    is_history = (
+        not _was_live(customer, month, draft) and not customer.statements.filter(month=month).exists()
+    )
+    until = min(
+        now() + (HISTORY_STILL_FOR if is_history else STILL_FOR), datetime.fromisoformat(waiting["latest"])
+    )
     return waiting | {"digest": digest, "until": until.isoformat()}
 
 
