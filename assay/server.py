@@ -24,7 +24,7 @@ class Server(BaseApplication):
             "preload_app": True,
             "timeout": 120,
             "graceful_timeout": 10,
-            "loglevel": "warning",
+            "logconfig_dict": settings.LOGGING | {"loggers": {"gunicorn.error": {"level": "WARNING"}}},
         }
         if not settings.REDIS_URL:
             self.options |= {

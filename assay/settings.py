@@ -21,13 +21,15 @@ REDIS_URL = env.str("REDIS_URL", "")
 EMAIL_URL = env.str("EMAIL_URL", "")
 
 DEBUG = False
-SECRET_KEY = env.str("ASSAY_SECRET_KEY", "") or stored_secret(DATA_DIR / "secret-key")
+SECRET_KEY_FILE = None if env.str("ASSAY_SECRET_KEY", "") else DATA_DIR / "secret-key"
+SECRET_KEY = stored_secret(SECRET_KEY_FILE) if SECRET_KEY_FILE else env.str("ASSAY_SECRET_KEY")
 
 INSTALLED_APPS = [
     "assay",
     "accounts",
     "monitoring",
     "reports",
+    "operations",
     "allauth",
     "allauth.account",
     "allauth.mfa",
@@ -48,6 +50,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "operations.logs.log_requests",
+    "operations.outages.ExplainOutages",
     "django.middleware.gzip.GZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -80,7 +84,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000;"
+        "PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864",
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES: dict[str, Any] = {"files": {"BACKEND": "accounts.cache.Files", "LOCATION": DATA_DIR / "cache"}}
@@ -129,6 +134,7 @@ if BASE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -251,6 +257,13 @@ CELERY_BEAT_SCHEDULE = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "operations.logs.JsonLines"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Libraries stay at WARNING: below it, HTTP clients log addresses, and a webhook's address is its secret.
     "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "assay.requests": {"level": "INFO" if env.bool("ASSAY_LOG_REQUESTS", False) else "WARNING"},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
 }

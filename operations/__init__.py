@@ -1,0 +1,1 @@
+"""Running an installation: logs, outages, backups, and the care of customers' data."""
