@@ -75,25 +75,31 @@ class Bins:
         return self.share_moved(slice(index, index + 1 or None), chance)
 
     def any_share_moved(self, chance: float) -> bool:
-        used = np.flatnonzero(self.current + self.baseline).tolist()
-        used = used[:1] if len(used) == 2 else used  # two shares move as one
-        return any(self.bin_moved(index, chance / len(used)) for index in used)
+        """Larger bins get more of the chance, as it takes them to make a large shift."""
+        weights = np.sqrt(self.current + self.baseline)
+        used = np.flatnonzero(weights).tolist()
+        if len(used) == 2:  # two shares move as one
+            return self.bin_moved(used[0], chance)
+        chances = (chance * weights / weights.sum()).tolist()
+        return any(self.bin_moved(index, chances[index]) for index in used)
 
     def numbers_moved(self, chance: float) -> bool:
-        """Most real shifts move the ranks, so they get most of the chance; the rest finds any other shape."""
+        """Most real shifts move the ranks, so they get most of the chance; the rest finds other shapes."""
         current, baseline = self.current[: self.INVALID], self.baseline[: self.INVALID]
-        if current.any() and baseline.any():
-            pooled = (current + baseline) / (current.sum() + baseline.sum())
-            if pooled.max() <= MOSTLY_TIED:
-                ranks = pooled.cumsum() - pooled / 2
-                if self._score_moved(ranks, chance * 0.6) or self._score_moved(
-                    abs(ranks - 0.5), chance * 0.1
-                ):
-                    return True
-                chance *= 0.3
+        if not current.any() or not baseline.any():
+            return self.any_share_moved(chance)
+        pooled = (current + baseline) / (current.sum() + baseline.sum())
+        if pooled.max() > MOSTLY_TIED:
+            most_even_cut = int(abs(pooled.cumsum() - 0.5).argmin()) + 1
+            moved = self.share_moved(slice(most_even_cut), chance * 0.7)
+        else:
+            ranks = pooled.cumsum() - pooled / 2
+            moved = self._score_moved(ranks, chance * 0.7) or self._score_moved(abs(ranks - 0.5), chance * 0.05)
         cuts = range(2, len(current) - 1)
-        return self.any_share_moved(chance / 2) or any(
-            self.share_moved(slice(cut), chance / 2 / len(cuts)) for cut in cuts
+        return (
+            moved
+            or self.any_share_moved(chance * 0.15)
+            or any(self.share_moved(slice(cut), chance * 0.15 / len(cuts)) for cut in cuts)
         )
 
     def _score_moved(self, scores: Floats, chance: float) -> bool:

@@ -101,10 +101,14 @@ def wobble_of(daily: Daily, variance: float) -> Wobble:
         return Wobble(USUAL_WOBBLE)
     neighbours = np.arange(len(daily.means) - 1)
     pairings = [(neighbours, neighbours + 1), same_weekdays(daily.ordinals)]
-    found = min(_jumps(daily, variance, *pairs) for pairs in pairings if len(pairs[0]) >= FEWEST_PAIRS)
-    if found.variance - found.error > USUAL_WOBBLE:
-        return found
-    return Wobble(min(USUAL_WOBBLE, max(found.variance + 2 * found.error, 0.0)))
+    found, error, usual_error = min(
+        _jumps(daily, variance, *pairs) for pairs in pairings if len(pairs[0]) >= FEWEST_PAIRS
+    )
+    if found <= USUAL_WOBBLE:
+        return Wobble(min(USUAL_WOBBLE, max(found + 2 * error, 0.0)))
+    # With few documents a day the measure is noisy, so an excess is believed as far as it stands out.
+    belief = max(1 - (2 * usual_error / (found - USUAL_WOBBLE)) ** 2, 0.0)
+    return Wobble(USUAL_WOBBLE + belief * (found - USUAL_WOBBLE), belief * error)
 
 
 def same_weekdays(ordinals: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -114,7 +118,10 @@ def same_weekdays(ordinals: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArra
     return earlier, later[earlier]
 
 
-def _jumps(daily: Daily, variance: float, earlier: NDArray[np.intp], later: NDArray[np.intp]) -> Wobble:
+def _jumps(
+    daily: Daily, variance: float, earlier: NDArray[np.intp], later: NDArray[np.intp]
+) -> tuple[float, float, float]:
+    """The wobble that these pairs of days show, its standard error, and that of the usual wobble."""
     jumps = (daily.means[later] - daily.means[earlier]) ** 2 / (2 * variance)
     sampling = (1 / daily.documents[later] + 1 / daily.documents[earlier]) / 2
     rough = max(float(np.median(jumps / MEDIAN_OF_SQUARED_NORMAL - sampling)), 0.0)
@@ -123,7 +130,10 @@ def _jumps(daily: Daily, variance: float, earlier: NDArray[np.intp], later: NDAr
     weights /= weights.sum()
     found = float(weights @ (np.minimum(jumps, LARGEST_JUMP * expected) - sampling))
     # A squared normal has variance 2, and neighbouring pairs share a day, which adds half as much again.
-    return Wobble(found, sqrt(3 * np.square(weights * (sampling + max(found, 0.0))).sum()))
+    error, usual_error = (
+        sqrt(3 * np.square(weights * (sampling + wobble)).sum()) for wobble in (max(found, 0.0), USUAL_WOBBLE)
+    )
+    return found, error, usual_error
 
 
 def _concentration(documents: Floats) -> float:
