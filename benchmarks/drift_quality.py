@@ -42,7 +42,9 @@ class Simulated:
         values = self.value(hidden + np.append(0, pushes)[:, None])
         return abs(values[1:].mean(axis=1) - values[0].mean()) / values[0].std() * np.sign(pushes), pushes
 
-    def series(self, rng: Generator, volumes: dict[date, int], shifts: np.ndarray, wobble: float) -> AnySeries:
+    def series(
+        self, rng: Generator, volumes: dict[date, int], shifts: np.ndarray, wobble: float
+    ) -> AnySeries:
         counts = list(volumes.values())
         pushes = np.interp(rng.normal(shifts, wobble), *self.response)
         values = self.value(rng.normal(np.repeat(pushes, counts)))
@@ -62,7 +64,9 @@ class Categories:
     def __init__(self, *weights: float) -> None:
         self.shares = np.divide(weights, sum(weights))
 
-    def series(self, rng: Generator, volumes: dict[date, int], shifts: np.ndarray, wobble: float) -> AnySeries:
+    def series(
+        self, rng: Generator, volumes: dict[date, int], shifts: np.ndarray, wobble: float
+    ) -> AnySeries:
         first, days = self.shares[0], {}
         for (day, count), shift in zip(volumes.items(), shifts, strict=True):
             moved = first + shift * np.sqrt(first * (1 - first))
@@ -86,7 +90,10 @@ def confidence(middle: float) -> Simulated:
 
 
 SIGNALS = [
-    *(lognormal(spread, missing) for spread, missing in ((0.3, 0), (0.5, 0), (0.5, 0.1), (0.8, 0), (1, 0.03))),
+    *(
+        lognormal(spread, missing)
+        for spread, missing in ((0.3, 0), (0.5, 0), (0.5, 0.1), (0.8, 0), (1, 0.03))
+    ),
     *(confidence(middle) for middle in (1, 1.5, 2, 2, 2.5, 3, 3, 3.5)),
     Simulated("tied", ranked(60, 25, 8, 4, 2, 1)),
     Simulated("tied", ranked(85, 12, 3)),
@@ -176,7 +183,9 @@ def exact_psi(current: np.ndarray, baseline: np.ndarray) -> float:
     edges = np.unique(np.quantile(baseline, np.arange(1, 10) / 10, method="inverted_cdf"))
     tied = [np.nextafter(float(edge), -np.inf) for edge in edges if (baseline == edge).mean() >= 0.1]
     edges = np.sort([*edges, *tied])
-    return psi(*(np.bincount(edges.searchsorted(side), minlength=len(edges) + 1) for side in (current, baseline)))
+    return psi(
+        *(np.bincount(edges.searchsorted(side), minlength=len(edges) + 1) for side in (current, baseline))
+    )
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 API: list[str] = [
+    "drift",
     "estimates",
     "incidents",
     "notices",

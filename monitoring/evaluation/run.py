@@ -9,9 +9,11 @@ from time import monotonic
 from django.db.models import F, Q
 from django.utils.timezone import now
 
+from monitoring.drift.review import review_drift
 from monitoring.evaluation.lease import Changes, Lease, LeaseLost
 from monitoring.evaluation.readings import update_readings
 from monitoring.evaluation.scoring import score_some
+from monitoring.evaluation.summaries import summarise_day
 from monitoring.evaluation.zones import midnight, recut_days
 from monitoring.models.pipelines import Change, DirtyDay, PipelineState
 from monitoring.outlook.estimates import review_estimates
@@ -20,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 # Each is idempotent. What can page someone comes first.
 REVIEWS: list[Callable[[Lease, Changes], None]] = [
+    review_drift,
     review_estimates,
 ]
 
@@ -102,6 +105,7 @@ def _summarise(lease: Lease, marks: list[DirtyDay], deadline: float) -> bool:
         # The last two always go through: a live feed dirties today, and often yesterday, in every turn.
         if done and len(marks) - done > 2 and monotonic() > deadline:
             return False
+        summarise_day(lease, mark.day)
         with lease.transaction():
             lease.pipeline.mark([mark.day], Change.SUMMARY, mark.revision)
             DirtyDay.objects.filter(pk=mark.pk, revision=mark.revision).delete()

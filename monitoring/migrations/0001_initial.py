@@ -143,6 +143,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Pipeline",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField()),
+                ("name", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pipelines",
+                        to="accounts.customer",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Incident",
             fields=[
                 (
@@ -211,28 +233,6 @@ class Migration(migrations.Migration):
                     "free_at",
                     models.DateTimeField(
                         default=django.utils.timezone.now, help_text="The end of its lease, or of a pause."
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Pipeline",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("slug", models.SlugField()),
-                ("name", models.CharField(max_length=200)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                (
-                    "customer",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="pipelines",
-                        to="accounts.customer",
                     ),
                 ),
             ],
@@ -368,6 +368,253 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("pagerduty", "PagerDuty"),
+                            ("slack", "Slack"),
+                            ("email", "E-mail"),
+                            ("webhook", "Webhook"),
+                            ("alertmanager", "Alertmanager"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("priorities", models.JSONField(default=list)),
+                ("enabled", models.BooleanField(default=True)),
+                ("recipients", models.JSONField(blank=True, default=list)),
+                (
+                    "host",
+                    models.CharField(
+                        blank=True, help_text="All that is shown of its address.", max_length=300
+                    ),
+                ),
+                ("encrypted_url", models.TextField(blank=True)),
+                ("encrypted_secret", models.TextField(blank=True)),
+                (
+                    "refresh_at",
+                    models.DateTimeField(
+                        help_text="When Alertmanager next hears what still fires.", null=True
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="channels",
+                        to="accounts.customer",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="PipelineState",
+            fields=[
+                (
+                    "pipeline",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="state",
+                        serialize=False,
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "timezone",
+                    models.CharField(help_text="The zone that the stored days were cut in.", max_length=64),
+                ),
+                ("predictions", models.BigIntegerField(default=0)),
+                ("predicted_fields", models.JSONField(default=list)),
+                ("features", models.JSONField(default=list)),
+                (
+                    "last_prediction_at",
+                    models.DateTimeField(help_text="When a new prediction last arrived.", null=True),
+                ),
+                (
+                    "last_label_at",
+                    models.DateTimeField(help_text="When a new audit label last arrived.", null=True),
+                ),
+                (
+                    "importing_until",
+                    models.DateTimeField(help_text="Ahead of now while an import is unfinished.", null=True),
+                ),
+                ("revision", models.BigIntegerField(default=1)),
+                ("evaluated_revision", models.BigIntegerField(default=0)),
+                ("evaluated_at", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(null=True)),
+                ("leased_until", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "failures",
+                    models.PositiveIntegerField(default=0, help_text="Evaluations that failed in a row."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DriftReading",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "feed",
+                    models.CharField(
+                        choices=[("predictions", "Predictions"), ("outcomes", "Outcomes")], max_length=12
+                    ),
+                ),
+                ("date", models.DateField()),
+                ("latest", models.BooleanField(default=False)),
+                (
+                    "settings_revision",
+                    models.IntegerField(help_text="What it was read under; none if outdated.", null=True),
+                ),
+                (
+                    "level",
+                    models.CharField(
+                        choices=[
+                            ("stable", "stable"),
+                            ("insufficient", "insufficient"),
+                            ("moderate", "moderate"),
+                            ("major", "major"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("drifted", models.PositiveIntegerField(help_text="Signals at the moderate or major level.")),
+                ("data", models.BinaryField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="drift_readings",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Draw",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("start", models.DateTimeField()),
+                ("end", models.DateTimeField()),
+                (
+                    "last_prediction",
+                    models.BigIntegerField(default=0, help_text="Rows up to this id have had their chance."),
+                ),
+                ("due", models.BooleanField(default=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="draws",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Dispute",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("document", models.CharField(max_length=200)),
+                ("field", models.CharField(max_length=200)),
+                ("reason", models.TextField(max_length=2000)),
+                (
+                    "values_json",
+                    models.TextField(help_text="The audited, claimed and ruled values; empty once erased."),
+                ),
+                ("raised_by", models.CharField(max_length=254)),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("upheld", "Upheld"), ("rejected", "Rejected")],
+                        default="open",
+                        max_length=8,
+                    ),
+                ),
+                ("ruling", models.TextField(blank=True, max_length=2000)),
+                ("ruled_by", models.CharField(blank=True, max_length=254)),
+                ("ruled_at", models.DateTimeField(null=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="disputes",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DirtyDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "change",
+                    models.CharField(
+                        choices=[
+                            ("predictions", "Predictions"),
+                            ("audits", "Audits"),
+                            ("corrections", "Corrections"),
+                            ("summary", "Summary"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("revision", models.BigIntegerField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="dirty_days",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Audit",
             fields=[
                 (
@@ -448,8 +695,18 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="alert",
+            name="pipeline",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="alerts",
+                to="monitoring.pipeline",
+            ),
+        ),
         migrations.CreateModel(
-            name="Channel",
+            name="AcceptedShift",
             fields=[
                 (
                     "id",
@@ -457,46 +714,88 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=100)),
+                ("signal", models.CharField(max_length=500)),
+                ("normal_since", models.DateField()),
+                ("accepted_on", models.DateField()),
+                ("author", models.CharField(max_length=254)),
                 (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("pagerduty", "PagerDuty"),
-                            ("slack", "Slack"),
-                            ("email", "E-mail"),
-                            ("webhook", "Webhook"),
-                            ("alertmanager", "Alertmanager"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                ("priorities", models.JSONField(default=list)),
-                ("enabled", models.BooleanField(default=True)),
-                ("recipients", models.JSONField(blank=True, default=list)),
-                (
-                    "host",
-                    models.CharField(
-                        blank=True, help_text="All that is shown of its address.", max_length=300
-                    ),
-                ),
-                ("encrypted_url", models.TextField(blank=True)),
-                ("encrypted_secret", models.TextField(blank=True)),
-                (
-                    "refresh_at",
-                    models.DateTimeField(
-                        help_text="When Alertmanager next hears what still fires.", null=True
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "customer",
+                    "pipeline",
                     models.ForeignKey(
-                        blank=True,
-                        null=True,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="channels",
-                        to="accounts.customer",
+                        related_name="accepted_shifts",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["accepted_on", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Estimate",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("date", models.DateField()),
+                ("value", models.FloatField()),
+                ("low", models.FloatField()),
+                ("high", models.FloatField()),
+                ("predictions", models.BigIntegerField(help_text="The week's, when it was estimated.")),
+                (
+                    "calibration_audits",
+                    models.BigIntegerField(help_text="The earlier audits there were to learn from."),
+                ),
+                (
+                    "by_terms",
+                    models.JSONField(
+                        default=dict, help_text="The estimate within each SLA's scope, by terms id."
+                    ),
+                ),
+                (
+                    "audited_value",
+                    models.FloatField(help_text="What the week's own audits have found so far.", null=True),
+                ),
+                ("audited_documents", models.BigIntegerField(default=0)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="estimates",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["date"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField(max_length=2000)),
+                ("first_day", models.DateField(blank=True, null=True)),
+                ("last_day", models.DateField(blank=True, null=True)),
+                ("document_class", models.CharField(blank=True, max_length=200)),
+                ("feature", models.CharField(blank=True, max_length=200)),
+                ("feature_value", models.CharField(blank=True, max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exclusions",
+                        to="monitoring.pipeline",
                     ),
                 ),
             ],
@@ -570,6 +869,31 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["at", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="MatchRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
+                ("field", models.CharField(max_length=200)),
+                ("rule", models.JSONField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="match_rules",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["effective_from", "field"],
             },
         ),
         migrations.CreateModel(
@@ -779,215 +1103,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="PipelineState",
-            fields=[
-                (
-                    "pipeline",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="state",
-                        serialize=False,
-                        to="monitoring.pipeline",
-                    ),
-                ),
-                (
-                    "timezone",
-                    models.CharField(help_text="The zone that the stored days were cut in.", max_length=64),
-                ),
-                ("predictions", models.BigIntegerField(default=0)),
-                ("predicted_fields", models.JSONField(default=list)),
-                ("features", models.JSONField(default=list)),
-                (
-                    "last_prediction_at",
-                    models.DateTimeField(help_text="When a new prediction last arrived.", null=True),
-                ),
-                (
-                    "last_label_at",
-                    models.DateTimeField(help_text="When a new audit label last arrived.", null=True),
-                ),
-                (
-                    "importing_until",
-                    models.DateTimeField(help_text="Ahead of now while an import is unfinished.", null=True),
-                ),
-                ("revision", models.BigIntegerField(default=1)),
-                ("evaluated_revision", models.BigIntegerField(default=0)),
-                ("evaluated_at", models.DateTimeField(null=True)),
-                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
-                ("lease", models.UUIDField(null=True)),
-                ("leased_until", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "failures",
-                    models.PositiveIntegerField(default=0, help_text="Evaluations that failed in a row."),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="MatchRule",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("effective_from", models.DateField(default=datetime.date(1, 1, 1))),
-                ("field", models.CharField(max_length=200)),
-                ("rule", models.JSONField()),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="match_rules",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["effective_from", "field"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Exclusion",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("reason", models.TextField(max_length=2000)),
-                ("first_day", models.DateField(blank=True, null=True)),
-                ("last_day", models.DateField(blank=True, null=True)),
-                ("document_class", models.CharField(blank=True, max_length=200)),
-                ("feature", models.CharField(blank=True, max_length=200)),
-                ("feature_value", models.CharField(blank=True, max_length=200)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="exclusions",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Estimate",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("date", models.DateField()),
-                ("value", models.FloatField()),
-                ("low", models.FloatField()),
-                ("high", models.FloatField()),
-                ("predictions", models.BigIntegerField(help_text="The week's, when it was estimated.")),
-                (
-                    "calibration_audits",
-                    models.BigIntegerField(help_text="The earlier audits there were to learn from."),
-                ),
-                (
-                    "by_terms",
-                    models.JSONField(
-                        default=dict, help_text="The estimate within each SLA's scope, by terms id."
-                    ),
-                ),
-                (
-                    "audited_value",
-                    models.FloatField(help_text="What the week's own audits have found so far.", null=True),
-                ),
-                ("audited_documents", models.BigIntegerField(default=0)),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="estimates",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["date"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Draw",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("day", models.DateField()),
-                ("start", models.DateTimeField()),
-                ("end", models.DateTimeField()),
-                (
-                    "last_prediction",
-                    models.BigIntegerField(default=0, help_text="Rows up to this id have had their chance."),
-                ),
-                ("due", models.BooleanField(default=True)),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="draws",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Dispute",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("document", models.CharField(max_length=200)),
-                ("field", models.CharField(max_length=200)),
-                ("reason", models.TextField(max_length=2000)),
-                (
-                    "values_json",
-                    models.TextField(help_text="The audited, claimed and ruled values; empty once erased."),
-                ),
-                ("raised_by", models.CharField(max_length=254)),
-                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("open", "Open"), ("upheld", "Upheld"), ("rejected", "Rejected")],
-                        default="open",
-                        max_length=8,
-                    ),
-                ),
-                ("ruling", models.TextField(blank=True, max_length=2000)),
-                ("ruled_by", models.CharField(blank=True, max_length=254)),
-                ("ruled_at", models.DateTimeField(null=True)),
-                (
-                    "pipeline",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="disputes",
-                        to="monitoring.pipeline",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="DirtyDay",
+            name="PipelineChange",
             fields=[
                 (
                     "id",
@@ -997,38 +1113,36 @@ class Migration(migrations.Migration):
                 ),
                 ("day", models.DateField()),
                 (
-                    "change",
+                    "kind",
                     models.CharField(
                         choices=[
-                            ("predictions", "Predictions"),
-                            ("audits", "Audits"),
-                            ("corrections", "Corrections"),
-                            ("summary", "Summary"),
+                            ("model", "Model"),
+                            ("prompt", "Prompt"),
+                            ("ocr_vendor", "OCR vendor"),
+                            ("configuration", "Configuration"),
                         ],
-                        max_length=12,
+                        max_length=16,
                     ),
                 ),
-                ("revision", models.BigIntegerField()),
+                ("description", models.CharField(max_length=200)),
+                (
+                    "author",
+                    models.CharField(
+                        blank=True, help_text="Empty where found in the predictions.", max_length=254
+                    ),
+                ),
                 (
                     "pipeline",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="dirty_days",
+                        related_name="changes",
                         to="monitoring.pipeline",
                     ),
                 ),
             ],
-        ),
-        migrations.AddField(
-            model_name="alert",
-            name="pipeline",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="alerts",
-                to="monitoring.pipeline",
-            ),
+            options={
+                "ordering": ["day", "id"],
+            },
         ),
         migrations.CreateModel(
             name="PlanStep",
@@ -1054,6 +1168,47 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="QualityRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("feature", models.CharField(max_length=200)),
+                (
+                    "type",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("number", "Number"),
+                            ("integer", "Whole number"),
+                            ("text", "Text"),
+                            ("boolean", "True or false"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("minimum", models.FloatField(blank=True, null=True)),
+                ("maximum", models.FloatField(blank=True, null=True)),
+                ("allowed_values", models.JSONField(blank=True, default=list)),
+                ("max_missing", models.FloatField(blank=True, help_text="A share, from 0 to 1.", null=True)),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="quality_rules",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["feature"],
             },
         ),
         migrations.CreateModel(
@@ -1085,6 +1240,40 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["effective_from"],
             },
+        ),
+        migrations.CreateModel(
+            name="SignalSummary",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "feed",
+                    models.CharField(
+                        choices=[("predictions", "Predictions"), ("outcomes", "Outcomes")], max_length=12
+                    ),
+                ),
+                ("day", models.DateField()),
+                (
+                    "sealed",
+                    models.BooleanField(
+                        default=False, help_text="Its rows are gone, so it is never rebuilt."
+                    ),
+                ),
+                ("data", models.BinaryField()),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="signal_summaries",
+                        to="monitoring.pipeline",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Silence",
@@ -1646,42 +1835,80 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
-        migrations.AddIndex(
-            model_name="message",
-            index=models.Index(fields=["state", "due_at"], name="messages_by_state"),
-        ),
-        migrations.AddIndex(
-            model_name="message",
-            index=models.Index(
-                condition=models.Q(("thread", ""), _negated=True),
-                fields=["thread", "channel"],
-                name="messages_by_thread",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="outcome",
-            constraint=models.UniqueConstraint(fields=("audit", "field"), name="one_outcome_per_field"),
+        migrations.CreateModel(
+            name="DriftSettings",
+            fields=[
+                (
+                    "pipeline",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="drift_settings",
+                        serialize=False,
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                ("revision", models.IntegerField(default=0)),
+                (
+                    "baseline",
+                    models.CharField(
+                        choices=[
+                            ("rolling", "The 90 days before"),
+                            ("pinned", "A pinned range of dates"),
+                            ("training", "Training data"),
+                            ("last_year", "The same period last year"),
+                        ],
+                        default="rolling",
+                        max_length=12,
+                    ),
+                ),
+                ("pinned_from", models.DateField(blank=True, null=True)),
+                ("pinned_to", models.DateField(blank=True, null=True)),
+                ("training_rows", models.PositiveIntegerField(default=0)),
+                (
+                    "thresholds",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Those that differ from the defaults."
+                    ),
+                ),
+                (
+                    "ignored",
+                    models.JSONField(blank=True, default=list, help_text="Signals that are not watched."),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("baseline", "pinned"), _negated=True),
+                            models.Q(
+                                ("pinned_from__isnull", False),
+                                ("pinned_from__lte", models.F("pinned_to")),
+                                ("pinned_to__isnull", False),
+                            ),
+                            _connector="OR",
+                        ),
+                        name="pinned_baseline_has_dates",
+                        violation_error_message="A pinned baseline needs its first and last date, in that order.",
+                    )
+                ],
+            },
         ),
         migrations.AddConstraint(
             model_name="pipeline",
             constraint=models.UniqueConstraint(fields=("customer", "slug"), name="one_pipeline_per_slug"),
         ),
+        migrations.AddIndex(
+            model_name="driftreading",
+            index=models.Index(
+                condition=models.Q(("latest", True)), fields=["pipeline"], name="latest_drift_readings"
+            ),
+        ),
         migrations.AddConstraint(
-            model_name="matchrule",
+            model_name="driftreading",
             constraint=models.UniqueConstraint(
-                fields=("pipeline", "field", "effective_from"), name="one_rule_per_date"
+                fields=("pipeline", "feed", "date"), name="one_drift_reading_per_date"
             ),
-        ),
-        migrations.AddConstraint(
-            model_name="exclusion",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("first_day__lte", models.F("last_day"))),
-                name="exclusion_ends_after_start",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="estimate",
-            constraint=models.UniqueConstraint(fields=("pipeline", "date"), name="one_estimate_per_date"),
         ),
         migrations.AddConstraint(
             model_name="draw",
@@ -1730,6 +1957,61 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="estimate",
+            constraint=models.UniqueConstraint(fields=("pipeline", "date"), name="one_estimate_per_date"),
+        ),
+        migrations.AddConstraint(
+            model_name="exclusion",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("first_day__lte", models.F("last_day"))),
+                name="exclusion_ends_after_start",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="matchrule",
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "field", "effective_from"), name="one_rule_per_date"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["state", "due_at"], name="messages_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("thread", ""), _negated=True),
+                fields=["thread", "channel"],
+                name="messages_by_thread",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="outcome",
+            constraint=models.UniqueConstraint(fields=("audit", "field"), name="one_outcome_per_field"),
+        ),
+        migrations.AddConstraint(
+            model_name="qualityrule",
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "feature"), name="one_quality_rule_per_feature"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="qualityrule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("minimum__lte", models.F("maximum"))),
+                name="quality_range_in_order",
+                violation_error_message="The minimum is above the maximum.",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="qualityrule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("max_missing__gte", 0), ("max_missing__lte", 1)),
+                name="missing_limit_is_a_share",
+                violation_error_message="The largest missing share is a fraction: 0.05 for 5%%.",
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="samplingplan",
             constraint=models.UniqueConstraint(
                 fields=("pipeline", "effective_from"), name="one_plan_per_date"
@@ -1740,6 +2022,10 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("daily_budget__range", (1, 10000))), name="budget_within_limits"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="signalsummary",
+            index=models.Index(fields=["pipeline", "feed", "day"], name="signal_summaries_by_day"),
         ),
         migrations.AddConstraint(
             model_name="sla",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ class Rate(Struct, array_like=True, tag=1, gc=False):
     def of(cls, hits: int, documents: int) -> "Rate":
         return cls(documents, hits, documents, documents)
 
+    def __add__(self, other: "Rate") -> "Rate":
+        return Rate(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
     def add(self, hits: float, weight: float) -> None:
         """Count one more document."""
         self.documents += 1
@@ -78,8 +82,8 @@ class Rate(Struct, array_like=True, tag=1, gc=False):
 Summaries = Mapping[str, Sketch | Rate]
 
 
-def of_numbers(numbers: ArrayLike, points: int = POINTS) -> Sketch:
-    """Summarise an array in which NaN means missing."""
+def of_numbers(numbers: ArrayLike | Sequence[float | None], points: int = POINTS) -> Sketch:
+    """Summarise an array in which NaN or None means missing."""
     ordered = np.sort(np.asarray(numbers, dtype=VALUE))
     present = int(ordered.searchsorted(np.nan))
     low, high = ordered.searchsorted((-LARGEST_NUMBER, LARGEST_NUMBER))
@@ -140,6 +144,8 @@ def of_frame(frame: "pd.DataFrame", days: ArrayLike) -> dict[Any, dict[str, Sket
 
 def merge(sketches: Iterable[Sketch], points: int = POINTS) -> Sketch:
     parts = list(sketches)
+    if len(parts) == 1 and max(len(parts[0].values), len(parts[0].texts)) <= points:
+        return parts[0]
     merged = Sketch(
         numbers=sum(part.numbers for part in parts),
         other_texts=sum(part.other_texts for part in parts),

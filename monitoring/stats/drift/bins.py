@@ -94,7 +94,9 @@ class Bins:
             moved = self.share_moved(slice(most_even_cut), chance * 0.7)
         else:
             ranks = pooled.cumsum() - pooled / 2
-            moved = self._score_moved(ranks, chance * 0.7) or self._score_moved(abs(ranks - 0.5), chance * 0.05)
+            moved = self._score_moved(ranks, chance * 0.7) or self._score_moved(
+                abs(ranks - 0.5), chance * 0.05
+            )
         cuts = range(2, len(current) - 1)
         return (
             moved

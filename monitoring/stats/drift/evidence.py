@@ -81,7 +81,7 @@ def beyond_noise(
     `measure` gives the wobble and the documents on each current and baseline day. It is the costly part, and
     is called only if sampling alone does not explain the shift.
     """
-    if p_value(z) > chance:
+    if p_value(z) >= chance:
         return False
     wobble, current, baseline = measure()
     sampling = 1 / current.sum() + 1 / baseline.sum()

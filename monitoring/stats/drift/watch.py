@@ -102,6 +102,7 @@ class Episode(Struct, array_like=True, frozen=True, gc=False):
     baseline: Span | None = None
     clear_days: int = 0
     closed: date | None = None
+    began: date | None = None  # the likeliest first day of the shift, which takes some days to prove
 
 
 class Reading(Struct, array_like=True, gc=False):
@@ -159,12 +160,18 @@ def check(series: AnySeries, day: date, policy: Policy) -> Reading:
 
 
 def step(
-    series: AnySeries, day: date, policy: Policy, before: Reading | None, deciles: bool = False
+    series: AnySeries,
+    day: date,
+    policy: Policy,
+    episode: Episode | None = None,
+    decile_episode: Episode | None = None,
+    deciles: bool = False,
 ) -> Reading:
-    """The signal on this date, given its reading of the day before."""
-    episode = before.episode if before else None
+    """The signal on this date, given its episodes as they stood the day before."""
     if episode and episode.closed and (day - episode.closed).days > MONTH + BASELINE_DAYS:
         episode = None
+    if episode and episode.baseline and not series.days_with_data(episode.baseline):
+        episode = None  # its baseline was undone or deleted
     kept = episode.baseline if episode else None
     reading = check(series, day, policy.keeping(kept) if kept and is_open(episode) else policy)
     if kept and not is_open(episode) and reading.level.drifted:
@@ -172,10 +179,12 @@ def step(
         against_kept = check(series, day, policy.keeping(kept))
         if against_kept.level is Level.STABLE:
             reading = against_kept
-    # A day on which nothing arrived says nothing new, though its week still has data.
+    # A day on which nothing arrived is not clear, though its week still has data.
     arrived = series.days_with_data(Span.ending(reading.week.current.last, 1))
     clear = reading.clear if arrived or not reading.clear else None
     reading.episode = advance(episode, day, reading.level, clear, reading.deciding.baseline)
+    if reading.episode and reading.episode.began is None:
+        reading.episode = structs.replace(reading.episode, began=_beginning(series, reading.deciding, policy))
 
     if deciles and isinstance(series, Spreads):
         buckets = week_on_week(
@@ -183,7 +192,7 @@ def step(
         )
         moved = [bucket for bucket in buckets if bucket.beyond_noise]
         reading.decile = max(moved, key=lambda bucket: abs(bucket.after - bucket.before), default=None)
-        earlier = before.decile_episode if before and is_open(before.decile_episode) else None
+        earlier = decile_episode if is_open(decile_episode) else None
         level = Level.MODERATE if moved else Level.STABLE
         reading.decile_episode = advance(earlier, day, level, not moved if buckets and arrived else None)
     return reading
@@ -192,9 +201,10 @@ def step(
 def follow(
     series: AnySeries, dates: Iterable[date], policy: Policy, deciles: bool = False
 ) -> Iterator[Reading]:
-    reading = None
+    episodes: tuple[Episode | None, Episode | None] = (None, None)
     for day in dates:
-        reading = step(series, day, policy, reading, deciles)
+        reading = step(series, day, policy, *episodes, deciles=deciles)
+        episodes = reading.episode, reading.decile_episode
         yield reading
 
 
@@ -213,6 +223,16 @@ def advance(
         clear_days=clear_days,
         closed=day if clear_days >= CLEAR_DAYS else None,
     )
+
+
+def _beginning(series: AnySeries, look: Look, policy: Policy) -> date:
+    """The day from which on the current period stands out most; PSI times documents is about chi-square."""
+
+    def contrast(first: date) -> float:
+        result = compare(series, Span(first, look.current.last), look.baseline, policy.thresholds, 0.0)
+        return (result.psi or 0.0) * result.documents
+
+    return max(series.days[series.within(look.current)], key=contrast, default=look.current.first)
 
 
 def _look(series: AnySeries, current: Span, policy: Policy, share: float) -> Look:
