@@ -1,7 +1,7 @@
 """Each day's sums under one version of the terms, from outcomes or from summaries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -35,12 +35,18 @@ def sample(terms: Terms) -> QuerySet[Audit]:
 
 
 def scored_audits(
-    terms: Terms, first: date, last: date, until: datetime | None = None
+    terms: Terms,
+    first: date,
+    last: date,
+    until: datetime | None = None,
+    documents: Collection[str] | None = None,
 ) -> Iterator[ScoredAudit]:
     """The sample of these dates, each document with its findings in scope and their scores."""
     audits = sample(terms).filter(day__range=(first, last))
     if until:
         audits = audits.filter(timestamp__lte=until)
+    if documents is not None:
+        audits = audits.filter(document__in=documents)
     findings: dict[int, list[Finding]] = defaultdict(list)
     for audit_id, *columns in Outcome.objects.filter(audit__in=audits).values_list(
         "audit", *finding_columns(terms)
