@@ -12,9 +12,11 @@ API: list[str] = [
     "slas",
 ]
 CUSTOMER_PAGES: list[str] = [
+    "dashboard",
     "incidents",
 ]
 INTERNAL_PAGES: list[str] = [
+    "overview",
     "estimates",
     "incidents",
     "terms",

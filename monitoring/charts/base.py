@@ -8,7 +8,7 @@ ACCENT, GOOD, WARN, BAD = "var(--accent)", "var(--good)", "var(--warn)", "var(--
 ACCENT_WASH, MUTED_WASH = "var(--accent-wash)", "var(--muted-wash)"
 GOOD_WASH, WARN_WASH, BAD_WASH = "var(--good-wash)", "var(--warn-wash)", "var(--bad-wash)"
 
-DATE_AXIS = {"type": "date", "tickformat": "%-d %b", "hoverformat": "%-d %B %Y", "nticks": 8, "tickangle": 0}
+DATE_AXIS = {"type": "date", "tickformat": "%-d %b", "hoverformat": "%-d %B %Y", "tickangle": 0}
 
 Trace = dict[str, Any]
 
