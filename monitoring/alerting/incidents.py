@@ -137,7 +137,7 @@ def publish_plan(
         raise ValidationError("A withdrawn incident needs no plan.")
     planned = [PlanStep(incident=incident, **step) for step in steps]
     if not planned:
-        raise ValidationError({"steps": "A plan needs at least one step."})
+        raise ValidationError("A plan needs at least one step.")
     news = _plan_news(incident, summary, planned)
     if not news:
         return

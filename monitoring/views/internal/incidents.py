@@ -1,27 +1,16 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import F
-from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
 from accounts.access import STAFF, allow, principal
+from accounts.views.forms import posted, refusals_on
 from monitoring.alerting import holds, incidents, notices
 from monitoring.models.incidents import Incident, Notice
 from monitoring.views.internal import incident_forms as forms
-
-
-@contextmanager
-def refusals_shown_on(form: Form) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as refusal:
-        form.add_error(None, refusal.messages)  # type: ignore[arg-type]
 
 
 def get_incident(request: HttpRequest, pk: int) -> Incident:
@@ -57,14 +46,14 @@ def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
         draft = incidents.draft_update(get_incident(request, pk), given["text"], given.get("state", ""))
         context |= {"draft": draft, "letter": incidents.preview_mail(draft)}  # type: ignore[dict-item]
     elif update.is_valid():
-        with refusals_shown_on(update):
+        with refusals_on(update):
             incidents.post_update(incident, **update.cleaned_data, actor=actor)
             done = "The update is on the customer's timeline."
     elif note.is_valid():
         incidents.add_note(incident, note.cleaned_data["note"], actor=actor)
         done = "The note is saved, for staff only."
     elif withdrawal.is_valid():
-        with refusals_shown_on(withdrawal):
+        with refusals_on(withdrawal):
             incidents.withdraw(incident, withdrawal.cleaned_data["reason"], actor=actor)
             done = "The incident is withdrawn."
     if done:
@@ -76,13 +65,13 @@ def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @allow(STAFF)
 def plan_page(request: HttpRequest, pk: int) -> HttpResponse:
-    incident, posted = get_incident(request, pk), request.POST or None
-    form = forms.PlanForm(posted, initial={"summary": incident.plan_summary})
+    incident = get_incident(request, pk)
+    form = forms.PlanForm(posted(request), initial={"summary": incident.plan_summary})
     current = list(incident.steps.values(*forms.StepForm.Meta.fields))
-    steps = forms.StepForms(posted, initial=current, prefix="steps")
+    steps = forms.StepForms(posted(request), initial=current, prefix="steps")
     if form.is_valid() and steps.is_valid():
         kept = [step for step in steps.cleaned_data if step and not step.pop("DELETE")]
-        with refusals_shown_on(form):
+        with refusals_on(form):
             incidents.publish_plan(incident, steps=kept, **form.cleaned_data, actor=principal(request))
             messages.success(request, "The plan is published.")
             return redirect("staff-incident", pk)
