@@ -9,6 +9,7 @@ from time import monotonic
 from django.db.models import F, Q
 from django.utils.timezone import now
 
+from monitoring.alerting.sla_review import review_slas
 from monitoring.drift.review import review_drift
 from monitoring.evaluation.lease import Changes, Lease, LeaseLost
 from monitoring.evaluation.readings import update_readings
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # Each is idempotent. What can page someone comes first.
 REVIEWS: list[Callable[[Lease, Changes], None]] = [
+    review_slas,
     review_drift,
     review_estimates,
 ]

@@ -70,7 +70,11 @@ def test_hourly_flapping_is_one_incident_and_one_true_mail(timeline, pipeline, b
         assert (current(pipeline.slas.get()).status == "breached") == (step == 1)
     timeline.wait(hours=22)
 
-    assert (timeline.states, timeline.labels, len(timeline.pager.pages)) == (["investigating"], [ANNOUNCED], 1)
+    assert (timeline.states, timeline.labels, len(timeline.pager.pages)) == (
+        ["investigating"],
+        [ANNOUNCED],
+        1,
+    )
     assert "come back to target since we found it at 94.90%" in words(timeline.mail[0])
 
 
@@ -366,4 +370,8 @@ def test_two_workers_make_one_incident_and_one_mail(timeline, pipeline):
     timeline.clock.shift(timedelta(hours=2))
     twice_at_once(end_due_holds)
     timeline.deliver()
-    assert (timeline.states, timeline.labels, len(timeline.pager.pages)) == (["investigating"], [ANNOUNCED], 1)
+    assert (timeline.states, timeline.labels, len(timeline.pager.pages)) == (
+        ["investigating"],
+        [ANNOUNCED],
+        1,
+    )

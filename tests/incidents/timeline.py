@@ -26,7 +26,13 @@ def words(mail):
 
 class Timeline:
     def __init__(self, pipeline, clock, smtp, pagerduty, deliver):
-        self.pipeline, self.clock, self.smtp, self.pager, self.deliver = pipeline, clock, smtp, pagerduty, deliver
+        self.pipeline, self.clock, self.smtp, self.pager, self.deliver = (
+            pipeline,
+            clock,
+            smtp,
+            pagerduty,
+            deliver,
+        )
 
     def work(self):
         """One round of the background work."""
