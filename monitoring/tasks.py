@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from monitoring.alerting import delivery, triage
+from monitoring.alerting import delivery, holds, plan_alerts, triage
 from monitoring.evaluation import run
 
 
@@ -19,3 +19,9 @@ def deliver_due() -> None:
 @shared_task
 def watch() -> None:
     triage.tend()
+
+
+@shared_task
+def tend_incidents() -> None:
+    holds.end_due_holds()
+    plan_alerts.review_missing_plans()
