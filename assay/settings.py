@@ -209,6 +209,8 @@ DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", f"assay@{urlsplit(BASE_URL).hos
 PRIVATE_HOSTS = [entry.strip() for entry in env.list("ASSAY_PRIVATE_HOSTS", default=[])]
 HEARTBEAT_URL = env.str("ASSAY_HEARTBEAT_URL", "")
 METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
+DIGEST_TIMEZONE = env.str("ASSAY_DIGEST_TIMEZONE", "UTC")
+DIGEST_HOUR = env.int("ASSAY_DIGEST_HOUR", 8)
 
 # API
 
@@ -248,6 +250,7 @@ POLL_SECONDS = {
     "monitoring.tasks.evaluate_due": 0.5,
     "monitoring.tasks.deliver_due": 0.5,
     "monitoring.tasks.watch": 15,
+    "monitoring.tasks.tend_incidents": 5,
 }
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
