@@ -10,6 +10,8 @@ API: list[str] = [
     "pipelines",
     "readings",
     "slas",
+    "upload_history",
+    "uploads",
 ]
 CUSTOMER_PAGES: list[str] = [
     "dashboard",

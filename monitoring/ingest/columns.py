@@ -13,6 +13,8 @@ from monitoring.ingest.records import MAX_NAMES, Refused, shown
 IGNORE = "ignore"
 PREDICTION_KEYS = ("id", "timestamp", "document_class", "model_version", "latency_ms", "error", "url")
 LABEL_KEYS = ("id", "field", "value", "labelled_at", "reviewer", "inclusion_probability", "source")
+# An audit work list has these beside `field` and `value`.
+WORK_LIST_CONTEXT = ("predicted", "url", "date")
 FIELD_PARTS = ("value", "confidence", "routed", "probability", "truth")
 MAX_COLUMNS = 2000
 _SPELLINGS = {"labeled_at": "labelled_at"}
@@ -60,7 +62,7 @@ class Columns:
     """Gives each header a target, such as `id`, `features.pages` or `fields.total.value`."""
 
     def __init__(self, options: Options) -> None:
-        self.for_predictions = options.kind == PREDICTIONS or options.truth_only
+        self.for_predictions = options.kind == PREDICTIONS
         self.keys = PREDICTION_KEYS if self.for_predictions else LABEL_KEYS
         self.names = {"fields": Names(options.fields), "features": Names(options.features)}
         self.mapping = {loosely(header): self._mapped(header, to) for header, to in options.mapping.items()}
@@ -71,8 +73,14 @@ class Columns:
     def targets(self, header: Sequence[str]) -> list[str | None]:
         """As `target`, but in wide labels any other column is a field."""
         found = [self.target(name) if name else None for name in header]
-        if self.for_predictions or "field" in found:
+        if self.for_predictions:
             return found
+        if "field" in found:
+            words = list(map(loosely, header))
+            extras = (
+                {"absent": "absent"} | dict.fromkeys(WORK_LIST_CONTEXT, IGNORE) if "absent" in words else {}
+            )
+            return [target or extras.get(word) for target, word in zip(found, words, strict=True)]
         fields = self.names["fields"]
         return [
             f"fields.{fields.resolve(name)}.value"

@@ -36,7 +36,5 @@ class Options:
     format: str = ""
     id: str = ""
     timestamp: str = ""
-    # Read a model's log for the labels in its truth columns.
-    truth_only: bool = False
     limits: Limits | None = None
     now: datetime = field(default_factory=lambda: datetime.now(UTC))

@@ -62,7 +62,7 @@ def _is_flat(start: str, options: Options) -> bool:
             with suppress(Invalid):
                 records.append(json_text.parse(text))
     objects = [record for record in records if isinstance(record, dict)]
-    for_predictions = options.kind == PREDICTIONS or options.truth_only
+    for_predictions = options.kind == PREDICTIONS
     own_keys = {"fields"} if for_predictions else {"field", "value"}
     if not objects or any(own_keys <= record.keys() for record in objects):
         return False

@@ -83,6 +83,21 @@ class Batch(Generic[Record]):
     rows: list[int] = field(default_factory=list)
     errors: list[RowError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The labels in the truth columns of a model's log.
+    truths: "Batch[LabelRecord] | None" = None
+
+    def extend(self, other: "Batch[Record]") -> None:
+        self.records += other.records
+        self.rows += other.rows
+        self.errors += other.errors
+        self.notes = add_notes(self.notes, other.notes)
+        if other.truths:
+            self.truths = self.truths or Batch()
+            self.truths.extend(other.truths)
+
+
+def add_notes(notes: list[str], more: list[str]) -> list[str]:
+    return list(dict.fromkeys([*notes, *more]))[:MAX_LISTED_ERRORS]
 
 
 class Refused(Exception):
@@ -93,6 +108,19 @@ class Refused(Exception):
         self.detail = detail
         self.errors = errors or []
         self.status = status
+
+
+def in_order(errors: list[RowError]) -> list[RowError]:
+    """The errors that a reply lists."""
+    return sorted(errors, key=lambda error: error.row or 0)[:MAX_LISTED_ERRORS]
+
+
+def refusal(errors: list[RowError], status: int = 400, *, complete: bool = True) -> Refused:
+    rows, listed = len({error.row for error in errors}), in_order(errors)
+    count = f"{'' if complete else 'at least '}{rows:,} {'row is' if rows == 1 else 'rows are'}"
+    return Refused(
+        f"Nothing was stored: {count} refused. Row {listed[0].row}: {listed[0].message}", listed, status
+    )
 
 
 class Invalid(Exception):

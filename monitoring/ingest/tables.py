@@ -1,7 +1,8 @@
 """Turns blocks of rows into records, a column at a time."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from itertools import repeat
@@ -14,7 +15,7 @@ from monitoring.ingest.cells import ABSENT, Numbers, is_blank
 from monitoring.ingest.checks import Checker, encode
 from monitoring.ingest.columns import Columns, Layout, listed
 from monitoring.ingest.grids import Block
-from monitoring.ingest.options import PREDICTIONS, Options
+from monitoring.ingest.options import LABELS, PREDICTIONS, Options
 from monitoring.ingest.records import (
     BLANK_LABEL,
     Batch,
@@ -42,6 +43,7 @@ class TableReader:
         time_key = "timestamp" if options.kind == PREDICTIONS else "labelled_at"
         self.clock = Clock(time_key, options, lambda: self._times(time_key))
         self.checker = Checker(options, self.clock)
+        self.truth_checker = Checker(replace(options, kind=LABELS), self.clock)
         self.numbers: dict[str, Numbers] = {}
         self.negative_classes: dict[str, str] = {}
 
@@ -55,9 +57,16 @@ class TableReader:
             # A workbook's repeated texts take their full room only here.
             size += part.size
             check_size(size, self.options.limits)
-            built = part.predictions() if self.options.kind == PREDICTIONS else part.labels()
-            good = [(row, record) for row, record in built if row not in part.faults]
-            batch = self.checker.batch([row for row, _ in good], [encode(r).decode() for _, r in good])
+            if self.options.kind == PREDICTIONS:
+                predictions = part.predictions()
+                truths = list(part.labels()) if part.layout.part("truth") else None
+                batch = part.checked(predictions, self.checker)
+                if truths is not None:
+                    good = set(batch.rows)
+                    batch.truths = part.checked((t for t in truths if t[0] in good), self.truth_checker)
+                    batch.errors, batch.truths.errors = batch.errors + batch.truths.errors, []
+            else:
+                batch = part.checked(part.labels(), self.checker)
             batch.errors = sorted(
                 [*part.faults.values(), *part.blanks, *batch.errors], key=lambda e: e.row or 0
             )
@@ -141,18 +150,41 @@ class _Part:
         times = self._key("labelled_at", lambda cell: None if is_blank(cell) else read_time(cell))
         chances = self._numeric(layout.keys.get("inclusion_probability"))
         details = zip(times, self._text("reviewer"), chances, self._text("source"), strict=True)
+        blank = "skip" if "absent" in layout.keys else self.options.blank
+        if "absent" in layout.keys:
+            self._mark_absent()
         if "field" in layout.keys:
             places = [(self._text("field"), layout.keys["value"])]
         else:
-            wide = layout.part("truth") or ({} if self.options.truth_only else layout.part("value"))
+            wide = layout.part("truth") or layout.part("value")
             places = [([name] * len(ids), index) for name, index in wide.items()]
         labelled = [(names, self.columns[index], self._values(index)) for names, index in places]
         for place, (row, id_, detail) in enumerate(zip(self.rows, ids, details, strict=True)):
             for names, given, values in labelled if row not in self.faults else ():
-                if values[place] is not None or given[place] is ABSENT or self.options.blank == "absent":
+                if values[place] is not None or given[place] is ABSENT or blank == "absent":
                     yield row, LabelRecord(id_, names[place], values[place], *detail)
-                elif not self.options.blank:
+                elif not blank:
                     self.blanks.append(RowError(row, names[place], BLANK_LABEL))
+
+    def checked(self, built: Iterable[tuple[int, Any]], checker: Checker) -> Batch:
+        good = [(row, record) for row, record in built if row not in self.faults]
+        return checker.batch([row for row, _ in good], [encode(record).decode() for _, record in good])
+
+    def _mark_absent(self) -> None:
+        """A work list says "truly absent" in a column of its own, so a blank there is not audited yet."""
+        values = self.columns[self.layout.keys["value"]]
+        marks = self._key("absent", lambda cell: str(cell).lower() == "x" or cells.as_flag(cell))
+        for place, row in enumerate(self.rows):
+            if marks[place] and not is_blank(values[place]):
+                self.faults[row] = RowError(
+                    row, "absent", "The row has a value and is marked absent. Clear one."
+                )
+            elif marks[place]:
+                values[place] = ABSENT
+        if any(cell in (None, "") for cell in values):
+            self.notes.append(
+                "Rows with neither a value nor a mark under 'absent' are not audited yet, and were left out."
+            )
 
     def _data_rows(self) -> tuple[list[int], list[Sequence[Any]]]:
         header, at = self.block.header, self.layout.keys["id"]

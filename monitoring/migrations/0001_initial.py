@@ -468,6 +468,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="UploadSettings",
+            fields=[
+                (
+                    "pipeline",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="monitoring.pipeline",
+                    ),
+                ),
+                (
+                    "blank",
+                    models.CharField(
+                        blank=True,
+                        choices=[("skip", "Not audited"), ("absent", "The document has no such value")],
+                        help_text="What a blank label means.",
+                        max_length=6,
+                    ),
+                ),
+                (
+                    "mappings",
+                    models.JSONField(
+                        default=dict, help_text="For each kind of upload, what its columns hold."
+                    ),
+                ),
+                (
+                    "positive_class",
+                    models.CharField(
+                        blank=True, help_text="The class that a probability column is of.", max_length=200
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="DriftReading",
             fields=[
                 (
@@ -1678,8 +1714,26 @@ class Migration(migrations.Migration):
                 ),
                 ("sender", models.CharField(max_length=254)),
                 ("name", models.CharField(blank=True, max_length=255)),
-                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "received_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="For an import, when its latest part arrived.",
+                    ),
+                ),
                 ("counts", models.JSONField(default=dict)),
+                ("import_key", models.CharField(blank=True, max_length=64)),
+                ("parts", models.PositiveIntegerField(default=0)),
+                ("finished", models.BooleanField(default=True)),
+                ("stored_at", models.DateTimeField(help_text="When it last added a row.", null=True)),
+                ("fields", models.JSONField(default=list)),
+                ("features", models.JSONField(default=list)),
+                (
+                    "settings_change",
+                    models.JSONField(help_text="The saved mapping before and after it.", null=True),
+                ),
+                ("undone_at", models.DateTimeField(null=True)),
+                ("undone_by", models.CharField(blank=True, max_length=254)),
                 (
                     "pipeline",
                     models.ForeignKey(
@@ -1688,6 +1742,7 @@ class Migration(migrations.Migration):
                         to="monitoring.pipeline",
                     ),
                 ),
+                ("relies_on", models.ManyToManyField(related_name="+", to="monitoring.upload")),
             ],
         ),
         migrations.CreateModel(
@@ -2135,6 +2190,20 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="daytally",
             constraint=models.UniqueConstraint(fields=("terms", "day"), name="one_tally_per_day"),
+        ),
+        migrations.AddIndex(
+            model_name="upload",
+            index=models.Index(
+                condition=models.Q(("import_key", ""), _negated=True),
+                fields=["pipeline", "import_key"],
+                name="imports_by_key",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="upload",
+            index=models.Index(
+                condition=models.Q(("finished", False)), fields=["pipeline"], name="unfinished_imports"
+            ),
         ),
         migrations.AddIndex(
             model_name="prediction",

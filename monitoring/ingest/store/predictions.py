@@ -32,11 +32,15 @@ def store_predictions(
     pipeline = upload.pipeline
     receipt.reject(batch.errors, request)
     arrivals = _distinct(batch, request, receipt)
-    differing = _differing(pipeline, arrivals, receipt)
+    differing = _differing(upload, arrivals, receipt)
     replaced = _replaceable(pipeline, differing, arrivals, request, receipt)
     if not arrivals:
         return
-    _learn_names(pipeline, (arrival.record for arrival in arrivals.values()))
+    _learn_names(upload, (arrival.record for arrival in arrivals.values()))
+    receipt.updated = len(replaced)
+    receipt.created = len(arrivals) - len(replaced)
+    if request.dry_run:
+        return
 
     for chunk in bulk.chunks(replaced):
         Prediction.objects.filter(pk__in=[old.pk for old in chunk]).update(replaced_by=upload)
@@ -56,15 +60,16 @@ def store_predictions(
     )
     bulk.insert(Prediction, COLUMNS, rows)
 
-    receipt.updated = len(replaced)
-    receipt.created = len(arrivals) - len(replaced)
     state = pipeline.state
     state.predictions += receipt.created
-    state.last_prediction_at = upload.received_at
+    state.last_prediction_at = upload.stored_at = upload.received_at
     state.save(update_fields=["predictions", "last_prediction_at", "predicted_fields", "features"])
-    documents = upload.predictions.values("document")
     for truths in (pipeline.audits, pipeline.corrections):
-        truths.filter(document__in=documents).update(stale=True)
+        # Usually few labels wait for a prediction, and it is quicker to go through those.
+        waiting = list(truths.filter(day=None).values_list("document", flat=True)[: len(arrivals)])
+        joined = arrivals.keys() & waiting if len(waiting) < len(arrivals) else arrivals.keys()
+        for chunk in bulk.chunks(list({*joined, *(old.document for old in replaced)})):
+            truths.filter(document__in=chunk).update(stale=True)
     pipeline.touch([*days, *(old.day for old in replaced)], Change.PREDICTIONS)
 
 
@@ -95,12 +100,14 @@ def _header(of: PredictionRecord | Prediction) -> tuple[object, ...]:
     return bulk.moment(of.timestamp), of.document_class, of.model_version, latency, of.error, of.url
 
 
-def _differing(pipeline: Pipeline, arrivals: dict[str, Arrival], receipt: Receipt) -> list[Prediction]:
+def _differing(upload: Upload, arrivals: dict[str, Arrival], receipt: Receipt) -> list[Prediction]:
     """Takes the retries out of the arrivals, and gives the stored predictions that the rest contradict."""
-    differing = []
+    pipeline, differing, senders = upload.pipeline, [], set()
     for documents in bulk.chunks(list(arrivals)):
         stored = pipeline.predictions.current().filter(document__in=documents)
-        digests = dict(stored.values_list("document", "digest"))
+        found = list(stored.values_list("document", "digest", "upload"))
+        digests = {document: digest for document, digest, _ in found}
+        senders.update(sender for _, _, sender in found)
         suspects = [document for document, digest in digests.items() if digest != arrivals[document].digest]
         for old in pipeline.predictions.current().filter(document__in=suspects):
             # Another file format may spell the same number another way: 2 and 2.0.
@@ -111,6 +118,7 @@ def _differing(pipeline: Pipeline, arrivals: dict[str, Arrival], receipt: Receip
         receipt.unchanged += len(digests)
         for document in digests:
             del arrivals[document]
+    upload.rely_on(senders)
     return differing
 
 
@@ -145,12 +153,14 @@ def _objection(old: Prediction, audited: bool, request: Request) -> str | None:
     return None
 
 
-def _learn_names(pipeline: Pipeline, records: Iterable[PredictionRecord]) -> None:
-    state = pipeline.state
-    fields, features = set(state.predicted_fields), set(state.features)
+def _learn_names(upload: Upload, records: Iterable[PredictionRecord]) -> None:
+    pipeline, state = upload.pipeline, upload.pipeline.state
+    fields, features = set(upload.fields), set(upload.features)
     for record in records:
         fields.update(record.fields)
         features.update(record.features)
+    upload.fields, upload.features = sorted(fields), sorted(features)
+    fields, features = fields | set(state.predicted_fields), features | set(state.features)
     for names, noun, limit in (
         (fields | declared_fields(pipeline), "fields", MAX_FIELDS),
         (features, "features", MAX_FEATURES),

@@ -1,8 +1,17 @@
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from monitoring.ingest.records import Refused, RowError
+from monitoring.ingest.records import RowError, add_notes, in_order, refusal
 
-MAX_LISTED = 100
+COUNTS = ("created", "updated", "unchanged", "pending", "outdated", "skipped")
+
+
+class Part(NamedTuple):
+    """One of the requests of an import, which share a key and are numbered from 1."""
+
+    key: str
+    number: int
+    last: bool
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,10 @@ class Request:
     reason: str = ""
     skip_errors: bool = False
     dry_run: bool = False
+    part: Part | None = None
+    # To be saved for the next upload.
+    mapping: dict[str, str] = field(default_factory=dict)
+    positive_class: str = ""
 
 
 @dataclass
@@ -27,25 +40,36 @@ class Receipt:
     pending: int = 0
     outdated: int = 0
     skipped: int = 0
+    not_counted: int = 0
     errors: list[RowError] = field(default_factory=list)
     outdated_rows: list[RowError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # For the truth columns of a model's log, which become an upload of their own.
+    labels: "Receipt | None" = None
 
     @property
     def counts(self) -> dict[str, int]:
-        names = ("created", "updated", "unchanged", "pending", "outdated", "skipped")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in COUNTS}
 
     def reject(self, errors: list[RowError], request: Request, status: int = 400) -> None:
         """Refuses the upload over these rows, or notes them as skipped where the sender asked for that."""
-        if not errors:
-            return
-        rows = len({error.row for error in errors})
-        self.errors = sorted([*self.errors, *errors], key=lambda error: error.row or 0)[:MAX_LISTED]
-        if not request.skip_errors:
-            first = self.errors[0]
-            count = "1 row is" if rows == 1 else f"{rows:,} rows are"
-            raise Refused(
-                f"Nothing was stored: {count} refused. Row {first.row}: {first.message}", self.errors, status
-            )
-        self.skipped += rows
+        if errors and not request.skip_errors:
+            raise refusal(errors, status)
+        self.skip(errors)
+
+    def skip(self, errors: list[RowError]) -> None:
+        self.errors = in_order([*self.errors, *errors])
+        self.skipped += len({(error.row, error.field) for error in errors})
+
+    def add(self, other: "Receipt") -> None:
+        self.upload = other.upload or self.upload
+        for name in (*COUNTS, "not_counted"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.errors = in_order([*self.errors, *other.errors])
+        self.outdated_rows = in_order([*self.outdated_rows, *other.outdated_rows])
+        self.notes = add_notes(self.notes, other.notes)
+
+    def attach(self, labels: "Receipt", dry_run: bool) -> None:
+        if dry_run:  # They only seem to wait, because their predictions were not stored.
+            labels.created, labels.pending = labels.created + labels.pending, 0
+        self.labels = labels

@@ -11,8 +11,8 @@ import msgspec
 from accounts.models import log
 from monitoring import bulk
 from monitoring.contracts.pipelines import declared_fields
-from monitoring.ingest.records import Batch, LabelRecord, RowError, Value
-from monitoring.ingest.store.receipt import MAX_LISTED, Receipt, Request
+from monitoring.ingest.records import MAX_LISTED_ERRORS, Batch, LabelRecord, RowError, Value
+from monitoring.ingest.store.receipt import Receipt, Request
 from monitoring.models.audits import Audit
 from monitoring.models.pipelines import Pipeline
 from monitoring.models.predictions import Correction, Label
@@ -20,12 +20,14 @@ from monitoring.models.uploads import Kind, Upload
 
 Key = tuple[str, str, str]  # document, field, source
 Numbered = tuple[int, LabelRecord]
+CHANCE = "inclusion_probability"
 
 
 class Version(NamedTuple):
     at: datetime
     value_json: str
     probability: float | None
+    upload: int
 
 
 def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, receipt: Receipt) -> None:
@@ -40,22 +42,23 @@ def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, re
 
     errors = _unknown_fields(pipeline, rows, predicted) + _unordered(by_key, histories) + _two_chances(rows)
     receipt.reject(batch.errors + errors, request)
-    refused = {error.row for error in errors}
+    refused = {(error.row, error.field) for error in errors}
 
     kept: list[tuple[LabelRecord, Version]] = []
-    changed = []
+    changed, senders = [], set[int]()
     for key, arrivals in by_key.items():
+        # Of two values that contradict each other, neither is known to be the right one.
+        if refused and any((row, name) in refused for row, _ in arrivals for name in (key[1], CHANCE)):
+            continue
         history = histories[key]
         for row, record in sorted(arrivals, key=lambda arrival: arrival[1].labelled_at or upload.received_at):
-            if row in refused:
-                continue
-            new = Version(
-                record.labelled_at or upload.received_at, _json(record.value), record.inclusion_probability
-            )
+            # The sender of the last label may have had a clock that runs a little ahead.
+            at = record.labelled_at or max([upload.received_at, *(version.at for version in history[-1:])])
+            new = Version(at, _json(record.value), record.inclusion_probability, upload.pk)
             effect, keep = _effect(new, record.labelled_at is not None, history)
             if effect == "updated":
                 changed.append(key[:2])
-            if effect == "outdated" and len(receipt.outdated_rows) < MAX_LISTED:
+            if effect == "outdated" and len(receipt.outdated_rows) < MAX_LISTED_ERRORS:
                 message = (
                     f"“{record.id}” has a later value. To bring this one back, give a later labelled_at."
                 )
@@ -67,12 +70,16 @@ def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, re
                 history.append(new)
                 history.sort(key=lambda version: version.at)
                 kept.append((record, new))
-    if kept:
+            else:
+                senders.update(version.upload for version in history)
+    upload.rely_on(senders)
+    if kept and not request.dry_run:
+        upload.stored_at = upload.received_at
         (_add_labels if are_labels else _add_corrections)(upload, kept)
         pipeline.touch()
     if changed and are_labels:
         summary = f"{pipeline}: changed {len(changed):,} audit labels in upload {upload.pk}"
-        log(request.sender, "label.changed", summary, pipeline.customer, labels=changed[:MAX_LISTED])
+        log(request.sender, "label.changed", summary, pipeline.customer, labels=changed[:MAX_LISTED_ERRORS])
 
 
 def _effect(new: Version, dated: bool, history: list[Version]) -> tuple[str, bool]:
@@ -106,16 +113,14 @@ def _predicted(pipeline: Pipeline, documents: Sequence[str]) -> set[str]:
 
 def _histories(pipeline: Pipeline, documents: Sequence[str], are_labels: bool) -> dict[Key, list[Version]]:
     histories: dict[Key, list[Version]] = defaultdict(list)
-    truths, extra = (
-        (pipeline.labels, "inclusion_probability") if are_labels else (pipeline.corrections, "source")
-    )
+    truths, extra = (pipeline.labels, CHANCE) if are_labels else (pipeline.corrections, "source")
     for chunk in bulk.chunks(documents):
         rows = truths.filter(document__in=chunk).order_by("labelled_at", "id")
-        for document, field, at, value, last in rows.values_list(
-            "document", "field", "labelled_at", "value_json", extra
+        for document, field, at, value, sender, last in rows.values_list(
+            "document", "field", "labelled_at", "value_json", "upload", extra
         ):
             source, probability = ("", last) if are_labels else (last, None)
-            histories[document, field, source].append(Version(at, value, probability))
+            histories[document, field, source].append(Version(at, value, probability, sender))
     return histories
 
 
@@ -128,7 +133,7 @@ def _unknown_fields(pipeline: Pipeline, rows: list[Numbered], predicted: set[str
         if record.field in known or record.id not in predicted:
             continue
         if record.field not in messages:
-            listed = len(messages) < MAX_LISTED
+            listed = len(messages) < MAX_LISTED_ERRORS
             nearest = get_close_matches(record.field.casefold(), by_spelling, n=1, cutoff=0) if listed else []
             hint = f" The nearest is “{by_spelling[nearest[0]]}”." if nearest else ""
             messages[record.field] = (
@@ -169,7 +174,7 @@ def _two_chances(rows: list[Numbered]) -> list[RowError]:
                 message = (
                     f"Rows {first_row} and {row} give “{record.id}” two inclusion probabilities; it has one."
                 )
-                errors += [RowError(at, "inclusion_probability", message) for at in (first_row, row)]
+                errors += [RowError(at, CHANCE, message) for at in (first_row, row)]
     return errors
 
 
@@ -185,10 +190,15 @@ def _add_labels(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None
     pipeline = upload.pipeline
     rows = ((*_row(upload, record, version), version.probability) for record, version in kept)
     bulk.insert(Label, f"{COLUMNS} inclusion_probability", rows)
-    audits = pipeline.audits.filter(document__in=upload.labels.values("document"))
-    audits.update(stale=True)
-    new = {record.id for record, _ in kept} - set(audits.values_list("document", flat=True))
-    Audit.objects.bulk_create(Audit(pipeline=pipeline, document=document) for document in sorted(new))
+    Audit.objects.bulk_create(
+        (
+            Audit(pipeline=pipeline, document=document)
+            for document in sorted({record.id for record, _ in kept})
+        ),
+        update_conflicts=True,
+        unique_fields=["pipeline", "document"],
+        update_fields=["stale"],
+    )
     pipeline.state.last_label_at = upload.received_at
     pipeline.state.save(update_fields=["last_label_at"])
 
@@ -196,4 +206,5 @@ def _add_labels(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None
 def _add_corrections(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None:
     rows = ((*_row(upload, record, version), record.source) for record, version in kept)
     bulk.insert(Correction, f"{COLUMNS} source", rows)
-    upload.pipeline.audits.filter(document__in=upload.corrections.values("document")).update(stale=True)
+    for chunk in bulk.chunks(list({record.id for record, _ in kept})):
+        upload.pipeline.audits.filter(document__in=chunk).update(stale=True)
