@@ -6,6 +6,7 @@ from django import forms
 from accounts.models import LogEntry
 
 DATE = forms.DateInput({"type": "date"})
+SHORT = forms.TextInput({"size": 12})
 
 
 class LogFilter(django_filters.FilterSet):
@@ -13,8 +14,8 @@ class LogFilter(django_filters.FilterSet):
     action = django_filters.CharFilter(
         lookup_expr="startswith", label="Action", help_text="An action or its start, such as `token`."
     )
-    actor = django_filters.CharFilter(lookup_expr="icontains", label="By")
-    text = django_filters.CharFilter("summary", "icontains", label="Text")
+    actor = django_filters.CharFilter(lookup_expr="icontains", label="By", widget=SHORT)
+    text = django_filters.CharFilter("summary", "icontains", label="Text", widget=SHORT)
     since = django_filters.DateFilter(
         "at", "date__gte", label="From", widget=DATE, help_text="A date in UTC."
     )

@@ -1,11 +1,11 @@
 """What every endpoint shares: authentication, roles, paging and the shape of errors."""
 
-import io
 import json
 import logging
 from typing import IO, TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.core.exceptions import ValidationError as Invalid
 from django.db import DataError
 from django.http import Http404
@@ -82,12 +82,8 @@ class StorableJson(JSONParser):
     """Refuses JSON that is valid, but that no database can hold."""
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
-        if len(body) > limit:
-            raise TooLarge(f"This request's body can be at most {limit:,} bytes.")
         try:
-            data = super().parse(io.BytesIO(body), media_type)
+            data = super().parse(stream, media_type, parser_context)
             written = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
         except RecursionError:
             raise exceptions.ParseError("The JSON is nested too deeply.") from None
@@ -118,6 +114,8 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OverflowError | DataError):
         logger.warning("%s refused after a %s", context["request"].path, type(error).__name__)
         error = Invalid(OUT_OF_RANGE)
+    if isinstance(error, RequestDataTooBig):
+        error = TooLarge(f"This request's body can be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
     if isinstance(error, Http404):
         # The same words whether the thing is missing or another customer's.
         error = exceptions.NotFound()

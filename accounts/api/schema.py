@@ -1,5 +1,6 @@
 """The OpenAPI schema, and the replies that every endpoint shares."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -50,6 +51,15 @@ def add_shared_replies(result: dict[str, Any], **_: Any) -> dict[str, Any]:
                 code: {"description": text, "content": content} for code, text in SHARED_REPLIES.items()
             }
             operation["responses"] = dict(sorted((shared | operation["responses"]).items()))
+    return result
+
+
+def group_by_subject(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Another such hook. By default nearly everything would be listed under “customers”."""
+    for address, operations in result["paths"].items():
+        subject = re.sub(r"^/api/v1/(customers/{\w+}/(?=.))?(pipelines/{\w+}/(?=.))?", "", address).split("/")[0]
+        for operation in operations.values():
+            operation["tags"] = [subject]
     return result
 
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError
+from django.core.management import BaseCommand, CommandError, call_command
 
 from accounts.models import Customer
 
@@ -14,6 +14,7 @@ class AccessCommand(BaseCommand):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
+        call_command("migrate", verbosity=0)  # The first admin is often added before the server has ever run.
         try:
             getattr(self, action.replace("-", "_"))(**options)
         except ValidationError as error:

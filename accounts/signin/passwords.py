@@ -1,17 +1,21 @@
 """Signing in with a password, and resetting a forgotten one."""
 
 import logging
+import time
 from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
 from allauth.account.views import PasswordResetView
 from django.conf import settings
 from django.core import mail
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +28,18 @@ class Adapter(DefaultAccountAdapter):
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        """Having just signed in is as good as confirming."""
+        proofs = get_authentication_records(self.request)
+        if proofs and time.time() - proofs[-1]["at"] < app_settings.REAUTHENTICATION_TIMEOUT:
+            return False
+        return super().is_reauthentication_required(app=app, **kwargs)
+
+    def get_reauthentication_methods(self, user: Any) -> list[dict[str, str]]:
+        """Someone with neither a password nor a second factor confirms by signing in at the provider again."""
+        provider = {"id": "sso", "description": settings.SSO_NAME, "url": reverse("openid_connect_login", args=["sso"])}
+        return super().get_reauthentication_methods(user) or [provider]
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         """The link's host comes from the settings, since a request can claim any allowed host and port."""

@@ -4,6 +4,8 @@ SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
   deepLinking: true,
+  docExpansion: "none",
+  tagsSorter: "alpha",
   defaultModelsExpandDepth: 0,
   validatorUrl: null, // By default it sends the schema's address to swagger.io.
 });

@@ -8,7 +8,7 @@ from aiosmtpd.controller import Controller
 from django.core.cache import cache
 
 from accounts.models import User
-from tests.accounts.people import PASSWORD
+from tests.accounts.helpers import PASSWORD
 
 
 @pytest.fixture(autouse=True)

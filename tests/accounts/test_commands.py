@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from accounts.models import Token, User
-from tests.accounts.people import choose_password, who
+from tests.accounts.helpers import choose_password, who
 
 
 def run(line):

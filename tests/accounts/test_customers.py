@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from accounts.models import Customer, LogEntry
-from tests.accounts.people import logged
+from tests.accounts.helpers import logged
 
 CUSTOMERS = "/api/v1/customers/"
 FORM = "/staff/customers/acme/settings/"

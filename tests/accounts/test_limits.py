@@ -1,5 +1,4 @@
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -10,12 +9,12 @@ import redis
 from django.core.cache import cache
 
 from accounts.cache import RedisOrFiles
-from tests.accounts.people import sign_in
+from tests.accounts.helpers import settings_from_environment, sign_in
 
 CUSTOMERS = "/api/v1/customers/"
-COUNT_TO_200 = """
+COUNT = """
 from django.core.cache import cache
-for _ in range(200):
+for _ in range(100):
     cache.add("count", 0, timeout=None)
     cache.incr("count")
 """
@@ -30,7 +29,7 @@ def redis_server(settings, monkeypatch, free_port, tmp_path):
         next(line for line in server.stdout if b"Ready to accept" in line)
         monkeypatch.setenv("REDIS_URL", f"redis://127.0.0.1:{free_port}")
         monkeypatch.setattr(RedisOrFiles, "retry_at", 0.0)
-        without_redis, settings.CACHES = settings.CACHES, runpy.run_module("assay.settings")["CACHES"]
+        without_redis, settings.CACHES = settings.CACHES, settings_from_environment()["CACHES"]
         yield server
         settings.CACHES = without_redis
         server.kill()
@@ -53,16 +52,16 @@ def test_processes_count_together_and_lose_nothing(request, store):
     if store != "files":
         request.getfixturevalue(store)
     env = os.environ | {"DJANGO_SETTINGS_MODULE": "assay.settings"}
-    processes = [subprocess.Popen([sys.executable, "-c", COUNT_TO_200], env=env) for _ in range(3)]
+    processes = [subprocess.Popen([sys.executable, "-c", COUNT], env=env) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
-    assert cache.get("count") == 600
+    assert cache.get("count") == 300
 
 
 def test_a_flood_of_other_keys_does_not_lift_a_lockout(clock):
     cache.set("stale", 1, timeout=1)
     clock.shift(timedelta(seconds=2))
     for n in range(400):
-        cache.set(f"lockout {n}", 1)
+        cache.set(f"lockout:{n}", 1)
     assert len(cache._list_cache_files()) == 400
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 
-from tests.accounts.people import NEW_PASSWORD, PASSWORD, choose_password, link_in, logged, sign_in, who
+from tests.accounts.helpers import NEW_PASSWORD, PASSWORD, choose_password, link_in, logged, sign_in, who
 
 RESET = "/accounts/password/reset/"
 

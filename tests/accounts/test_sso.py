@@ -1,4 +1,4 @@
-import runpy
+from datetime import timedelta
 from threading import Thread
 
 import requests
@@ -9,7 +9,7 @@ from django.test import Client
 from accounts.invitations import invite
 from accounts.models import User
 from accounts.users import create_user, remove_user
-from tests.accounts.people import logged, sign_in, who
+from tests.accounts.helpers import logged, settings_from_environment, sign_in, who
 from tests.accounts.provider import CLIENT_ID, CLIENT_SECRET, Provider
 
 START = "/accounts/oidc/sso/login/"
@@ -23,7 +23,7 @@ def provider(settings, monkeypatch, ann):
         monkeypatch.setenv("ASSAY_OIDC_ISSUER", server.issuer + "/")
         monkeypatch.setenv("ASSAY_OIDC_CLIENT_ID", CLIENT_ID)
         monkeypatch.setenv("ASSAY_OIDC_CLIENT_SECRET", CLIENT_SECRET)
-        settings.SOCIALACCOUNT_PROVIDERS = runpy.run_module("assay.settings")["SOCIALACCOUNT_PROVIDERS"]
+        settings.SOCIALACCOUNT_PROVIDERS = settings_from_environment()["SOCIALACCOUNT_PROVIDERS"]
         yield server
         server.shutdown()
 
@@ -54,7 +54,16 @@ def test_an_invited_user_needs_no_password_and_their_link_ends(client, customer,
     assert who(client) == "bo@acme.example"
     assert Client().get(link).status_code == 410
     assert client.get("/accounts/password/change/", follow=True).redirect_chain[-1][0] == "/accounts/"
+
+
+def test_a_user_with_no_password_confirms_at_the_provider_to_set_up_a_second_factor(client, ann, provider, clock):
+    ann.set_unusable_password()
+    ann.save()
+    single_sign_on(client)
     assert client.get("/accounts/2fa/on/").status_code == 200
+    clock.shift(timedelta(hours=1))
+    assert client.get("/accounts/2fa/on/").url == START + "?next=%2Faccounts%2F2fa%2Fon%2F"
+    assert client.get(single_sign_on(client, next="/accounts/2fa/on/").url).status_code == 200
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.timezone import now
 
 from accounts.models import LogEntry, Token
-from tests.accounts.people import logged
+from tests.accounts.helpers import logged
 
 TOKENS = "/api/v1/tokens/"
 

@@ -7,10 +7,10 @@ import pytest
 from allauth.mfa.models import Authenticator
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
-from django.test import Client
+from django.test import Client, TestCase
 
 from accounts.invitations import invite
-from tests.accounts.people import PASSWORD, choose_password, logged, sign_in, who
+from tests.accounts.helpers import PASSWORD, choose_password, logged, sign_in, who
 
 SET_UP, ENTER_CODE = "/accounts/2fa/on/", "/accounts/2fa/authenticate/"
 POLICY = "/api/v1/sign-in-policy/"
@@ -22,7 +22,8 @@ def code(key):
 
 def set_up(client):
     key = re.search(r"<pre>(\w+)</pre>", client.get(SET_UP).text)[1]
-    client.post(SET_UP, {"code": code(key)})
+    with TestCase.captureOnCommitCallbacks(execute=True):
+        client.post(SET_UP, {"code": code(key)})
     return key
 
 
@@ -106,6 +107,11 @@ def test_a_stopped_user_can_set_it_up_and_then_not_turn_it_off(signed_in, client
     assert client.get("/staff/change-log/").status_code == 200
     assert "cannot deactivate" in client.post("/accounts/2fa/off/").text
     assert logged() == ["policy.changed", "user.two_factor_on"]
+
+
+def test_an_old_session_must_confirm_before_it_sees_recovery_codes(client, key, clock):
+    clock.shift(timedelta(minutes=5))
+    assert client.get("/accounts/2fa/codes/download/").url.startswith("/accounts/reauthenticate/")
 
 
 def test_where_it_is_optional_it_can_be_turned_off(client, ann, key):

@@ -9,7 +9,7 @@ from django.test import Client
 
 from accounts.models import Invitation, User
 from accounts.users import remove_user
-from tests.accounts.people import NEW_PASSWORD, choose_password, link_in, logged, sign_in, who
+from tests.accounts.helpers import NEW_PASSWORD, choose_password, link_in, logged, sign_in, who
 
 USERS = "/api/v1/users/"
 BO = {"email": "Bo@acme.example", "role": "customer", "customers": ["acme"]}

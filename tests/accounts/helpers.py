@@ -1,7 +1,9 @@
 import re
+import runpy
 
 from django.contrib.auth import get_user
 
+import assay.settings
 from accounts.models import LogEntry
 
 PASSWORD = "a quiet harbour at dawn"
@@ -27,3 +29,7 @@ def link_in(text):
 
 def logged():
     return list(LogEntry.objects.order_by("id").values_list("action", flat=True))
+
+
+def settings_from_environment():
+    return runpy.run_path(assay.settings.__file__)
