@@ -230,7 +230,10 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["accounts.api.schema.add_shared_replies"],
+    "POSTPROCESSING_HOOKS": [
+        "accounts.api.schema.add_shared_replies",
+        "accounts.api.schema.group_by_subject",
+    ],
 }
 
 # Background work

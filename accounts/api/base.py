@@ -115,7 +115,9 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         logger.warning("%s refused after a %s", context["request"].path, type(error).__name__)
         error = Invalid(OUT_OF_RANGE)
     if isinstance(error, RequestDataTooBig):
-        error = TooLarge(f"This request's body can be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
+        error = TooLarge(
+            f"This request's body can be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes."
+        )
     if isinstance(error, Http404):
         # The same words whether the thing is missing or another customer's.
         error = exceptions.NotFound()

@@ -57,7 +57,9 @@ def add_shared_replies(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 def group_by_subject(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     """Another such hook. By default nearly everything would be listed under “customers”."""
     for address, operations in result["paths"].items():
-        subject = re.sub(r"^/api/v1/(customers/{\w+}/(?=.))?(pipelines/{\w+}/(?=.))?", "", address).split("/")[0]
+        subject = re.sub(r"^/api/v1/(customers/{\w+}/(?=.))?(pipelines/{\w+}/(?=.))?", "", address).split(
+            "/"
+        )[0]
         for operation in operations.values():
             operation["tags"] = [subject]
     return result

@@ -38,7 +38,11 @@ class Adapter(DefaultAccountAdapter):
 
     def get_reauthentication_methods(self, user: Any) -> list[dict[str, str]]:
         """Someone with neither a password nor a second factor confirms by signing in at the provider again."""
-        provider = {"id": "sso", "description": settings.SSO_NAME, "url": reverse("openid_connect_login", args=["sso"])}
+        provider = {
+            "id": "sso",
+            "description": settings.SSO_NAME,
+            "url": reverse("openid_connect_login", args=["sso"]),
+        }
         return super().get_reauthentication_methods(user) or [provider]
 
     def get_reset_password_from_key_url(self, key: str) -> str:

@@ -26,17 +26,23 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address, issuer = urlsplit(self.path), self.server.issuer
         if address.path == "/.well-known/openid-configuration":
-            endpoints = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}
+            endpoints = {
+                f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")
+            }
             self.answer({"issuer": issuer, "jwks_uri": f"{issuer}/keys", **endpoints})
         elif address.path == "/keys":
-            self.answer({"keys": [{**jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), True), "kid": "1"}]})
+            self.answer(
+                {"keys": [{**jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key(), True), "kid": "1"}]}
+            )
         elif address.path == "/userinfo":
             self.answer(self.server.claims)
         else:
             asked, code = dict(parse_qsl(address.query)), secrets.token_hex()
             self.server.grants[code] = asked
             self.send_response(302)
-            self.send_header("Location", f"{asked['redirect_uri']}?{urlencode({'code': code, 'state': asked['state']})}")
+            self.send_header(
+                "Location", f"{asked['redirect_uri']}?{urlencode({'code': code, 'state': asked['state']})}"
+            )
             self.end_headers()
 
     def do_POST(self):
@@ -45,8 +51,15 @@ class Handler(BaseHTTPRequestHandler):
         challenge = urlsafe_b64encode(sha256(given["code_verifier"].encode()).digest()).decode().rstrip("=")
         if (asked.get("code_challenge"), given["client_secret"]) != (challenge, CLIENT_SECRET):
             return self.answer({"error": "invalid_grant"}, 400)
-        claims = {"iss": self.server.issuer, "aud": CLIENT_ID, "iat": int(time.time()), "exp": int(time.time()) + 60}
-        id_token = jwt.encode(claims | self.server.claims | self.server.id_token_claims, KEY, "RS256", {"kid": "1"})
+        claims = {
+            "iss": self.server.issuer,
+            "aud": CLIENT_ID,
+            "iat": int(time.time()),
+            "exp": int(time.time()) + 60,
+        }
+        id_token = jwt.encode(
+            claims | self.server.claims | self.server.id_token_claims, KEY, "RS256", {"kid": "1"}
+        )
         self.answer({"access_token": secrets.token_hex(), "token_type": "Bearer", "id_token": id_token})
 
     def answer(self, body, status=200):

@@ -45,7 +45,9 @@ def test_next_leads_through_a_long_list(api):
     assert ([row["slug"] for row in last["results"]], last["next"]) == (["c100"], None)
 
 
-@pytest.mark.parametrize("address", ["/api/", "/api/v2/customers/", "/api/v1/customers/no such/", f"/api/v1/users/{10**30}/"])
+@pytest.mark.parametrize(
+    "address", ["/api/", "/api/v2/customers/", "/api/v1/customers/no such/", f"/api/v1/users/{10**30}/"]
+)
 def test_an_unknown_address_answers_in_json(api, address):
     reply = api().get(address, headers={"Accept": "text/html"})
     assert (reply.status_code, reply.json()) == (404, {"detail": "Not found."})

@@ -1,8 +1,8 @@
 from datetime import timedelta
 from threading import Thread
 
-import requests
 import pytest
+import requests
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.test import Client
 
@@ -56,7 +56,9 @@ def test_an_invited_user_needs_no_password_and_their_link_ends(client, customer,
     assert client.get("/accounts/password/change/", follow=True).redirect_chain[-1][0] == "/accounts/"
 
 
-def test_a_user_with_no_password_confirms_at_the_provider_to_set_up_a_second_factor(client, ann, provider, clock):
+def test_a_user_with_no_password_confirms_at_the_provider_to_set_up_a_second_factor(
+    client, ann, provider, clock
+):
     ann.set_unusable_password()
     ann.save()
     single_sign_on(client)
@@ -68,7 +70,12 @@ def test_a_user_with_no_password_confirms_at_the_provider_to_set_up_a_second_fac
 
 @pytest.mark.parametrize(
     "claims",
-    [{"email": "stranger@vendor.example"}, {"email_verified": False}, {"email_verified": "false"}, {"email": None}],
+    [
+        {"email": "stranger@vendor.example"},
+        {"email_verified": False},
+        {"email_verified": "false"},
+        {"email": None},
+    ],
 )
 def test_an_account_at_the_provider_is_not_enough(client, provider, claims):
     provider.claims |= claims
@@ -105,7 +112,9 @@ def test_the_second_factor_is_still_asked_for(client, ann, provider):
     assert who(client) is None
 
 
-@pytest.mark.parametrize("claims", [{"aud": "another client"}, {"iss": "https://elsewhere.example"}, {"exp": 1}])
+@pytest.mark.parametrize(
+    "claims", [{"aud": "another client"}, {"iss": "https://elsewhere.example"}, {"exp": 1}]
+)
 def test_an_id_token_not_meant_for_us_is_refused(client, provider, claims):
     provider.id_token_claims = claims
     assert single_sign_on(client).status_code == 401

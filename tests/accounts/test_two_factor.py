@@ -89,7 +89,8 @@ def test_an_admin_resets_a_lost_factor(api, ann, key):
 
 
 @pytest.mark.parametrize(
-    ("whom", "stopped"), [("nobody", []), ("staff", ["admin", "reviewer"]), ("everyone", ["admin", "reviewer", "customer"])]
+    ("whom", "stopped"),
+    [("nobody", []), ("staff", ["admin", "reviewer"]), ("everyone", ["admin", "reviewer", "customer"])],
 )
 def test_requiring_it_stops_open_sessions(api, signed_in, whom, stopped):
     browsers = {role: signed_in(role) for role in ("admin", "reviewer", "customer")}

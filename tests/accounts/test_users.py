@@ -71,7 +71,13 @@ def test_a_reviewer_invites_only_new_users_and_only_as_customers(api, customer, 
 
 @pytest.mark.parametrize(
     "change",
-    [{"customers": []}, {"customers": ["acne"]}, {"role": "ingest"}, {"role": "admin"}, {"email": "ANN@vendor.example"}],
+    [
+        {"customers": []},
+        {"customers": ["acne"]},
+        {"role": "ingest"},
+        {"role": "admin"},
+        {"email": "ANN@vendor.example"},
+    ],
 )
 def test_a_user_that_makes_no_sense_is_refused(api, customer, ann, change):
     assert api().post(USERS, BO | change).status_code == 400
@@ -95,7 +101,9 @@ def test_removing_a_user_ends_their_invitation(api, client, bo):
 
 
 def test_removing_a_user_deletes_nothing_but_their_credentials():
-    relations = [relation for relation in User._meta.related_objects if relation.on_delete is not models.SET_NULL]
+    relations = [
+        relation for relation in User._meta.related_objects if relation.on_delete is not models.SET_NULL
+    ]
     assert {relation.related_model.__name__ for relation in relations} == {
         "Authenticator",
         "EmailAddress",
@@ -140,7 +148,10 @@ def test_two_admins_cannot_remove_each_other_at_once():
 def test_the_pages_add_change_and_list_users(signed_in, customer, outsider, django_assert_max_num_queries):
     admin = signed_in()
     for n in range(20):
-        admin.post("/staff/users/new/", {"email": f"{n}@acme.example", "role": "customer", "customers": [customer.pk]})
+        admin.post(
+            "/staff/users/new/",
+            {"email": f"{n}@acme.example", "role": "customer", "customers": [customer.pk]},
+        )
     user = User.objects.get(email="7@acme.example")
     admin.post(f"/staff/users/{user.pk}/", {"name": "Sev", "role": "customer", "customers": [outsider.pk]})
     assert list(user.customers.all()) == [outsider]
