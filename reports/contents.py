@@ -111,6 +111,30 @@ class Section(Struct):
         return [("At the close", self.closing), *([("Worst day", self.worst)] if self.worst else [])]
 
     @property
+    def both_ways(self) -> list[tuple[str, str]]:
+        return [
+            (
+                f"{name}, both ways",
+                f"{figure.display or 'No data'} as agreed; {figure.display_without_exclusions} "
+                f"with the {count(figure.excluded, 'excluded document')} counted.",
+            )
+            for name, figure in self.figures
+            if figure.excluded
+        ]
+
+    @property
+    def all_terms(self) -> list[tuple[str, str]]:
+        rules = "\n".join(f"{field}: {rule}" for field, rule in self.match_rules.items() if rule != "text")
+        return [*self.terms.items(), *([("Match rules", rules)] if rules else [])]
+
+    @property
+    def chart_range(self) -> tuple[float, float]:
+        """The wide intervals of a first few audits would flatten all the rest."""
+        ends = [end for p in self.trend if p.verdict in (MET, BREACHED) for end in (p.low, p.high)]
+        shown = [level for level in (self.target, *ends, *(p.value for p in self.trend)) if level is not None]
+        return min(shown), max(shown)
+
+    @property
     def credit_display(self) -> str:
         if self.credit_percent is None:
             return "Not agreed"

@@ -4,13 +4,12 @@ from functools import cached_property
 import msgspec
 from django.core.validators import MaxValueValidator
 from django.db import models
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, prefetch_related_objects
 from django.urls import reverse
 from django.utils.timezone import now
 
 from accounts.models import Customer
 from monitoring.models.outbox import Message
-from monitoring.models.slas import Sla
 from reports.contents import Contents
 
 MAX_GRACE_DAYS = 90
@@ -68,7 +67,9 @@ class Statement(models.Model):
     @cached_property
     def contents(self) -> Contents:
         """As issued, less any SLA that has been made internal since."""
-        return msgspec.json.decode(self.frozen, type=Contents).without(internal_slas(self.customer))
+        prefetch_related_objects([self.customer], "pipelines__slas")  # Once for a whole list.
+        slas = (sla for pipeline in self.customer.pipelines.all() for sla in pipeline.slas.all())
+        return msgspec.json.decode(self.frozen, type=Contents).without({sla.pk for sla in slas if sla.internal})
 
     @property
     def issued_on(self) -> date:
@@ -82,10 +83,6 @@ class Statement(models.Model):
         from reports.pdf.statement import render  # fpdf2 takes half a second to import.
 
         return render(self.contents, self.month, self.revision, self.issued_on)
-
-
-def internal_slas(customer: Customer) -> set[int]:
-    return set(Sla.objects.filter(pipeline__customer=customer, internal=True).values_list("pk", flat=True))
 
 
 class FrozenEvidence(models.Model):

@@ -51,6 +51,7 @@ def issue_due() -> None:
 
 def issue_now(customer: Customer) -> list[Statement]:
     """Issues what is due without waiting for it to stand still."""
+    customer.refresh_from_db()
     return _issue(customer, _outstanding(customer))
 
 
