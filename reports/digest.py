@@ -22,7 +22,7 @@ MOST_LISTED = 100
 
 def send_due() -> None:
     """A digest belongs to a date, so an hour that a clock change repeats or skips makes no difference."""
-    day = latest_monday()
+    day = latest_day()
     if Digest.objects.filter(day=day).exists():
         return
     with transaction.atomic():
@@ -31,10 +31,10 @@ def send_due() -> None:
             queue_digest(f"digest {day}", letter.subject, letter.text, letter.html)
 
 
-def latest_monday() -> date:
+def latest_day() -> date:
     today = now().astimezone(ZoneInfo(settings.DIGEST_TIMEZONE)).date()
-    monday = today - timedelta(days=today.weekday())
-    return monday if _moment(monday) <= now() else monday - WEEK
+    day = today - timedelta(days=(today.isoweekday() - settings.DIGEST_WEEKDAY) % 7)
+    return day if _moment(day) <= now() else day - WEEK
 
 
 def _moment(day: date) -> datetime:
@@ -72,5 +72,5 @@ def _letter(day: date, alerts: list[Alert]) -> Letter:
         sections=sections,
         action="Open the queue",
         path=f"{reverse('alerts')}?priority={Priority.P3}",
-        footer="Assay sends this on Mondays to the channels that take P3 alerts, or else to its admins.",
+        footer="Assay sends this weekly to the channels that take P3 alerts, or else to its admins.",
     )

@@ -17,6 +17,8 @@ from monitoring.stats.episodes import QUIET_DAYS
 
 def review_slas(lease: Lease, changes: Changes) -> None:
     with lease.transaction():
+        # However late this evaluation began, its readings are fresh: only old labels make them stale.
+        lease.pipeline.lock().due_at = now()
         for sla in lease.pipeline.slas.exclude(current=None).prefetch_related("versions"):
             _review(sla, lease.today)
 
