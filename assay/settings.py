@@ -210,6 +210,7 @@ PRIVATE_HOSTS = [entry.strip() for entry in env.list("ASSAY_PRIVATE_HOSTS", defa
 HEARTBEAT_URL = env.str("ASSAY_HEARTBEAT_URL", "")
 METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
 DIGEST_TIMEZONE = env.str("ASSAY_DIGEST_TIMEZONE", "UTC")
+DIGEST_WEEKDAY = env.int("ASSAY_DIGEST_WEEKDAY", 1)
 DIGEST_HOUR = env.int("ASSAY_DIGEST_HOUR", 8)
 
 # API
@@ -254,6 +255,8 @@ POLL_SECONDS = {
     "monitoring.tasks.deliver_due": 0.5,
     "monitoring.tasks.watch": 15,
     "monitoring.tasks.tend_incidents": 5,
+    "reports.tasks.issue_statements": 30,
+    "reports.tasks.send_digest": 60,
 }
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}

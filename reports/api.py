@@ -124,6 +124,10 @@ urlpatterns = [
     path(STATEMENT, OneStatement.as_view(), name="api-statement"),
     path(STATEMENT + "send/", Send.as_view(), name="api-statement-send"),
     path(STATEMENT + "statement.pdf", Pdf.as_view(), name="api-statement-pdf"),
-    path(STATEMENT + "evidence/<int:number>.<slug:kind>", FrozenEvidence.as_view(), name="api-statement-evidence"),
+    path(
+        STATEMENT + "evidence/<int:number>.<slug:kind>",
+        FrozenEvidence.as_view(),
+        name="api-statement-evidence",
+    ),
     path(PIPELINE + "slas/<slug:sla>/evidence.<slug:kind>", CurrentEvidence.as_view(), name="api-evidence"),
 ]

@@ -21,7 +21,9 @@ def statement_pdf(request: HttpRequest | Request, customer: str, pk: int) -> Htt
     return _file(statement.pdf(), "application/pdf", f"{statement.file_stem}.pdf")
 
 
-def frozen_evidence(request: HttpRequest | Request, customer: str, pk: int, number: int, kind: str) -> HttpResponse:
+def frozen_evidence(
+    request: HttpRequest | Request, customer: str, pk: int, number: int, kind: str
+) -> HttpResponse:
     statement = get_statement(request, customer, pk)
     section = next((section for section in statement.contents.sections if section.number == number), None)
     if section is None:

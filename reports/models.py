@@ -69,7 +69,9 @@ class Statement(models.Model):
         """As issued, less any SLA that has been made internal since."""
         prefetch_related_objects([self.customer], "pipelines__slas")  # Once for a whole list.
         slas = (sla for pipeline in self.customer.pipelines.all() for sla in pipeline.slas.all())
-        return msgspec.json.decode(self.frozen, type=Contents).without({sla.pk for sla in slas if sla.internal})
+        return msgspec.json.decode(self.frozen, type=Contents).without(
+            {sla.pk for sla in slas if sla.internal}
+        )
 
     @property
     def issued_on(self) -> date:

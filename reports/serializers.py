@@ -67,7 +67,9 @@ class StatementSectionSerializer(Serializer[Any]):
     finding = fields.CharField()
     credit_percent = fields.CharField(allow_null=True, help_text="Null where no tiers are agreed.")
     closing = StatedFigureSerializer()
-    worst = StatedFigureSerializer(allow_null=True, help_text="The worst day, unless that is the closing one.")
+    worst = StatedFigureSerializer(
+        allow_null=True, help_text="The worst day, unless that is the closing one."
+    )
     trend = StatedDaySerializer(many=True)
     by_field = StatedFieldSerializer(many=True)
     incidents = StatedIncidentSerializer(many=True)

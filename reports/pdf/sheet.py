@@ -15,7 +15,9 @@ MM_PER_POINT = 25.4 / 72
 
 NOTO = files("manimgx_fonts")
 TEXT_FONT = str(NOTO / "NotoSans[wght].ttf")
-SCRIPT_FONTS = sorted(str(font) for font in NOTO.iterdir() if font.name.startswith("NotoSans") and "-" not in font.name)
+SCRIPT_FONTS = sorted(
+    str(font) for font in NOTO.iterdir() if font.name.startswith("NotoSans") and "-" not in font.name
+)
 FALLBACK_FONTS = [*SCRIPT_FONTS, str(CJK_FONT), str(NOTO / "NotoEmoji[wght].ttf")]
 
 

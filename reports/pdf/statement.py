@@ -45,14 +45,18 @@ def _cover(sheet: Sheet, contents: Contents, month: date, revision: int, issued_
     widths, align = (62, 33, 27, 28, 23), "LRRLR"
     if contents.sections:
         x = MARGIN
-        for title, width, side in zip(("Service level", "Target", "Figure", "    Verdict", "Credit"), widths, align, strict=True):
+        for title, width, side in zip(
+            ("Service level", "Target", "Figure", "    Verdict", "Credit"), widths, align, strict=True
+        ):
             sheet.words(title, 7.5, MUTED, at=(x, top + 22), width=width - 3, align=side)
             x += width
         sheet.ln(1)
     for section in contents.sections:
         figure = (section.judged.display or "–") + ("\non the worst day" if section.worst else "")
         cells = (section.title, section.target_display, figure, "", section.credit_display)
-        row_top = sheet.row([(text, width, INK) for text, width in zip(cells, widths, strict=True)], 8.5, align)
+        row_top = sheet.row(
+            [(text, width, INK) for text, width in zip(cells, widths, strict=True)], 8.5, align
+        )
         _badge(sheet, section, MARGIN + sum(widths[:3]) + 2, row_top - 0.4)
     sheet.rule()
 
@@ -103,12 +107,22 @@ def _section(sheet: Sheet, section: Section) -> None:
 
 def _tiles(sheet: Sheet, section: Section) -> None:
     tiles = [
-        (name, figure.display or "No data", "\n".join(filter(None, [figure.period, figure.interval and f"Interval {figure.interval}"])))
+        (
+            name,
+            figure.display or "No data",
+            "\n".join(filter(None, [figure.period, figure.interval and f"Interval {figure.interval}"])),
+        )
         for name, figure in section.figures
     ]
     closing, audited = section.closing, METRICS[section.metric].audited
     backlog = f"\n{closing.outstanding:,} still to audit" if closing.outstanding else ""
-    tiles.append(("Audited documents" if audited else "Documents", f"{closing.documents:,}", f"In the closing figure{backlog}"))
+    tiles.append(
+        (
+            "Audited documents" if audited else "Documents",
+            f"{closing.documents:,}",
+            f"In the closing figure{backlog}",
+        )
+    )
     if section.credit_percent is not None:
         tiles.append(("Service credit", section.credit_display, "By the agreed tiers"))
     sheet.keep(30)
@@ -126,7 +140,9 @@ def _tiles(sheet: Sheet, section: Section) -> None:
 def _fields(sheet: Sheet, section: Section) -> None:
     sheet.heading(f"By field, {section.closing.period}")
     for line in section.by_field:
-        counted = count(line.total, "value") if line.correct is None else f"{line.correct:,} of {line.total:,}"
+        counted = (
+            count(line.total, "value") if line.correct is None else f"{line.correct:,} of {line.total:,}"
+        )
         note, colour = ("", INK) if line.meets_target else ("Short of the target", BAD)
         cells = [(line.field, 78, INK), (note, 35, BAD), (counted, 35, MUTED), (line.display, 25, colour)]
         sheet.row(cells, align="LLRR")

@@ -27,7 +27,9 @@ def draw_trend(sheet: Sheet, section: Section) -> None:
     runs = [list(run) for known, run in groupby(points, key=lambda point: point.value is not None) if known]
     sheet.set_fill_color(ACCENT_WASH)
     for run in runs:
-        sheet.polygon([*(place(p, p.high) for p in run), *(place(p, p.low) for p in reversed(run))], style="F")
+        sheet.polygon(
+            [*(place(p, p.high) for p in run), *(place(p, p.low) for p in reversed(run))], style="F"
+        )
     metric = METRICS[section.metric]
     for tick in ticks:
         sheet.rule(y_of(tick), left=LEFT)
@@ -76,7 +78,9 @@ def _mark(sheet: Sheet, x: float, y: float, *, missed: bool) -> None:
 def _legend(sheet: Sheet, section: Section, y: float) -> None:
     middle = y + 1.9
     keys: dict[str, Callable[[float], None]] = {
-        "Figure of the day" if section.rolling else "Month so far": lambda x: _mark(sheet, x + 3, middle, missed=False),
+        "Figure of the day" if section.rolling else "Month so far": lambda x: _mark(
+            sheet, x + 3, middle, missed=False
+        ),
         "Short of the target": lambda x: _mark(sheet, x + 3, middle, missed=True),
         "95% interval": lambda x: sheet.box(x, middle - 1.2, 5, 2.4, ACCENT_WASH),
         f"Target, {section.target_display}": lambda x: _target(sheet, x, x + 5, middle),

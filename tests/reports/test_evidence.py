@@ -92,10 +92,15 @@ def test_every_figure_of_a_statement_follows_from_its_export_alone(varied, custo
     assert sections[0]["closing"]["outstanding"] and sections[0]["worst"]
 
     for section in sections:
-        metric, rows = section["metric"], rows_of(client.get(f"{address}evidence/{section['number']}.csv").content)
+        metric, rows = (
+            section["metric"],
+            rows_of(client.get(f"{address}evidence/{section['number']}.csv").content),
+        )
         for name, figure in (("weight", section["closing"]), ("worst_weight", section["worst"])):
             if figure:
-                assert by_formula(metric, rows, column(rows, name)) == pytest.approx(figure["value"], rel=1e-12)
+                assert by_formula(metric, rows, column(rows, name)) == pytest.approx(
+                    figure["value"], rel=1e-12
+                )
                 assert_prints_as(by_formula(metric, rows, column(rows, name)), figure["display"])
             if figure and figure["excluded"]:
                 everything = by_formula(metric, rows, column(rows, f"{name}_with_excluded"))
@@ -124,7 +129,9 @@ def test_a_spreadsheet_program_gets_the_stated_figures_from_the_formulas(varied,
     for section in statement.contents.sections:
         book = api().get(f"{C}statements/{statement.pk}/evidence/{section.number}.xlsx").content
         (tmp_path / "in.xlsx").write_bytes(book)
-        subprocess.run(["ssconvert", "--recalc", "in.xlsx", "out.xlsx"], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run(
+            ["ssconvert", "--recalc", "in.xlsx", "out.xlsx"], cwd=tmp_path, check=True, capture_output=True
+        )
         figures = sheets((tmp_path / "out.xlsx").read_bytes())["Figures"]
         assert figures[3][4] == pytest.approx(section.closing.value, rel=1e-12)
         assert_prints_as(figures[4][4], section.closing.display_without_exclusions)

@@ -21,7 +21,9 @@ TIERS = [{"threshold": "0.95", "percent": "10"}, {"threshold": "0.8", "percent":
 
 
 def monthly_sla(pipeline, **terms):
-    return add_sla(pipeline, **{"window": "calendar_month", "min_documents": 10, "credit_tiers": TIERS, **terms})
+    return add_sla(
+        pipeline, **{"window": "calendar_month", "min_documents": 10, "credit_tiers": TIERS, **terms}
+    )
 
 
 def spoil(pipeline, ids):
@@ -156,7 +158,9 @@ def test_a_revision_names_the_terms_or_exclusion_behind_it(pipeline, customer):
     add_exclusion(pipeline, actor="test", reason="Trial run", first_day=may(6), last_day=may(6))
     (last,) = issue(customer)
     assert "Exclusion added: All documents from 6 May 2026 until 6 May 2026 (Trial run)" in what_changed(last)
-    assert last.revision == 4 and "95.00% as agreed; 95.23% with the 1 excluded document" in printed(last.pdf())
+    assert last.revision == 4 and "95.00% as agreed; 95.23% with the 1 excluded document" in printed(
+        last.pdf()
+    )
 
 
 def test_a_rolling_sla_that_recovered_by_the_close_is_still_breached(pipeline, customer):
@@ -164,7 +168,11 @@ def test_a_rolling_sla_that_recovered_by_the_close_is_still_breached(pipeline, c
     for day, right in ((1, 20), (5, 10), (25, 20)):
         audited(pipeline, may(day), right, 20)
     (section,) = issue(customer)[0].contents.sections
-    assert (section.verdict, section.closing.display, section.worst.display) == ("breached", "100.00%", "50.00%")
+    assert (section.verdict, section.closing.display, section.worst.display) == (
+        "breached",
+        "100.00%",
+        "50.00%",
+    )
     assert section.finding == "The target was missed on 10 of 31 days; 10 days had no verdict."
     assert section.credit_percent == "25"
 
@@ -174,7 +182,10 @@ def test_terms_that_change_in_a_month_each_get_a_section(pipeline, customer):
     amend_terms(sla, may(20), actor="test", target=Decimal("0.97"))
     audited(pipeline, may(5), 19, 20)
     sections = issue(customer)[0].contents.sections
-    assert [(section.verdict, section.closing.last) for section in sections] == [("met", may(19)), ("breached", may(31))]
+    assert [(section.verdict, section.closing.last) for section in sections] == [
+        ("met", may(19)),
+        ("breached", may(31)),
+    ]
 
 
 def test_a_month_ends_at_the_customers_midnight(clock, db):
@@ -197,15 +208,23 @@ def test_internal_slas_and_other_customers_stay_out(pipeline, customer, outsider
     update_sla(later_secret, actor="test", internal=True)
     assert issue(customer) == []
 
-    client, page, address = api("customer", customer), signed_in("customer", customer), f"statements/{statement.pk}/"
+    client, page, address = (
+        api("customer", customer),
+        signed_in("customer", customer),
+        f"statements/{statement.pk}/",
+    )
     assert client.get(C + "statements/").json()["results"][0]["summary"] == "1 service level met."
     shown = [client.get(C + address).text, page.get("/customers/acme/" + address).text]
-    assert not any("Stretch" in text for text in [*shown, printed(client.get(f"{C}{address}statement.pdf").content)])
+    assert not any(
+        "Stretch" in text for text in [*shown, printed(client.get(f"{C}{address}statement.pdf").content)]
+    )
     for hidden in (f"{address}evidence/2.csv", "pipelines/invoices/slas/secret/evidence.csv"):
         assert client.get(C + hidden).status_code == page.get("/customers/acme/" + hidden).status_code == 404
     for file in ("", "statement.pdf", "evidence/1.csv"):
         for slug in ("acme", "other"):
-            assert api("customer", outsider).get(f"/api/v1/customers/{slug}/{address}{file}").status_code == 404
+            assert (
+                api("customer", outsider).get(f"/api/v1/customers/{slug}/{address}{file}").status_code == 404
+            )
 
 
 def test_staff_issue_send_and_set_the_grace_period_in_the_browser(pipeline, customer, signed_in, api):
@@ -238,7 +257,10 @@ def test_a_name_in_any_script_prints_with_a_font_that_has_it(pipeline, customer,
     monthly_sla(pipeline)
     audited(pipeline, may(31), 10, 10)
     pdf = issue(customer)[0].pdf()
-    fonts = [entry.get_object()["/BaseFont"] for entry in PdfReader(io.BytesIO(pdf)).pages[0]["/Resources"]["/Font"].values()]
+    fonts = [
+        entry.get_object()["/BaseFont"]
+        for entry in PdfReader(io.BytesIO(pdf)).pages[0]["/Resources"]["/Font"].values()
+    ]
     assert any(font in embedded for embedded in fonts) and "missing" not in caplog.text
     if font in ("CJK", "NotoSans"):  # The other scripts are reordered and joined for print.
         assert name in printed(pdf)
