@@ -31,7 +31,7 @@ class Adapter(DefaultAccountAdapter):
 
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
         """Having just signed in is as good as confirming."""
-        proofs = get_authentication_records(self.request)
+        proofs = get_authentication_records(self.request, self.request.user)
         if proofs and time.time() - proofs[-1]["at"] < app_settings.REAUTHENTICATION_TIMEOUT:
             return False
         return super().is_reauthentication_required(app=app, **kwargs)
