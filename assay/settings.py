@@ -245,7 +245,10 @@ CELERY_TASK_ALWAYS_EAGER = not REDIS_URL
 CELERY_TASK_IGNORE_RESULT = True
 # Evaluation has a queue of its own, so that a backfill can't keep a page waiting behind it.
 CELERY_TASK_DEFAULT_QUEUE = "default"
-CELERY_TASK_ROUTES = {"monitoring.tasks.evaluate_due": {"queue": "evaluation"}}
+CELERY_TASK_ROUTES = {
+    "operations.tasks.*": {"queue": "evaluation"},
+    "monitoring.tasks.evaluate_due": {"queue": "evaluation"},
+}
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -257,6 +260,7 @@ POLL_SECONDS = {
     "monitoring.tasks.tend_incidents": 5,
     "reports.tasks.issue_statements": 30,
     "reports.tasks.send_digest": 60,
+    "operations.tasks.drop_expired": 600,
 }
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}

@@ -4,4 +4,5 @@ urlpatterns = [
     path("", include("accounts.urls")),
     path("", include("monitoring.urls")),
     path("", include("reports.urls")),
+    path("", include("operations.urls")),
 ]

@@ -58,6 +58,14 @@ class Rulebook:
             for exclusion in self._exclusions
         )
 
+    def excludes_erased(self, prediction: Prediction, was_excluded: bool) -> bool:
+        """Its features are gone, so an exclusion by feature can only keep it out."""
+        return any(
+            exclusion.covers(prediction.day, prediction.document_class)
+            and (was_excluded or not exclusion.feature)
+            for exclusion in self._exclusions
+        )
+
 
 def _has(value: Value, wanted: str) -> bool:
     return value is not None and DEFAULT_RULE.same(value, wanted)

@@ -69,7 +69,8 @@ def _score_audits(pipeline: Pipeline, audits: list[Audit], rulebook: Rulebook) -
         chance = audit.probability if audit.stratum else chances.get(audit.document, 1)
         labelled_at = bulk.moment(max((label.labelled_at for label in truth.values()), default=None))
         if prediction and not prediction.body:
-            erased.append(audit.pk)  # Its outcomes are all that is left, and stay as they are.
+            # Its outcomes are all that is left, and stay as they are.
+            erased.append((False, False, rulebook.excludes_erased(prediction, audit.excluded), audit.pk))
         elif prediction is None and audit.drawn:
             orphaned.append(audit.pk)
         elif not truth and not audit.drawn:
@@ -93,7 +94,7 @@ def _score_audits(pipeline: Pipeline, audits: list[Audit], rulebook: Rulebook) -
 
     Outcome.objects.filter(audit_id__in=[update[-1] for update in updates]).delete()
     Audit.objects.filter(pk__in=emptied).delete()
-    Audit.objects.filter(pk__in=erased).update(stale=False, outstanding=False)
+    bulk.update(Audit, "stale outstanding excluded", erased)
     Audit.objects.filter(pk__in=orphaned).release()
     bulk.update(Audit, AUDIT_COLUMNS, updates)
     bulk.insert(Outcome, OUTCOME_COLUMNS, outcomes)

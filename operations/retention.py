@@ -1,0 +1,81 @@
+"""Drops the values of old unaudited predictions. Their day's summaries are sealed and become the record."""
+
+from datetime import date, timedelta
+
+from django.db import transaction
+from django.utils.timezone import now
+
+from accounts.models import Customer, log
+from monitoring.drift.signals import Signal
+from monitoring.drift.summaries import History
+from monitoring.models.drift import Feed
+from monitoring.models.pipelines import Pipeline
+from monitoring.stats import sketch
+from monitoring.stats.drift.series import Span
+from operations.models import SHORTEST_RETENTION, Retention
+
+# Loaded history gets this long for its labels to follow, or for the upload to be undone.
+GRACE = timedelta(days=1)
+
+
+@transaction.atomic
+def set_retention(customer: Customer, days: int | None, *, actor: object) -> None:
+    Retention.objects.filter(customer=customer).delete()
+    if days is not None:
+        retention = Retention(customer=customer, days=days)
+        retention.full_clean()
+        retention.save()
+    kept = f"for {days} days" if days else "for good"
+    log(actor, "retention.set", f"Unaudited predictions keep their values {kept}", customer)
+
+
+def retention_days(customer: Customer) -> int | None:
+    return Retention.objects.filter(customer=customer).values_list("days", flat=True).first()
+
+
+def drop_expired() -> None:
+    for retention in Retention.objects.select_related("customer"):
+        oldest_kept = retention.customer.today() - timedelta(days=retention.days)
+        for pipeline in retention.customer.pipelines.all():
+            expired = pipeline.summaries.filter(sealed=False, day__lt=oldest_kept).values_list(
+                "day", flat=True
+            )
+            for day in expired.distinct().order_by("day"):
+                _seal(pipeline, day)
+
+
+@transaction.atomic
+def _seal(pipeline: Pipeline, day: date) -> None:
+    state = pipeline.lock()
+    predictions = pipeline.predictions.filter(day=day)
+    importing = state.importing_until and state.importing_until > now()
+    settled = not (
+        pipeline.dirty_days.filter(day=day).exists()
+        or pipeline.corrections.filter(stale=True).exists()
+        or predictions.filter(sealed=False, upload__received_at__gt=now() - GRACE).exists()
+    )
+    if importing or not settled or state.timezone != pipeline.customer.timezone:
+        return
+    unaudited = predictions.exclude(document__in=pipeline.audits.values("document"))
+    pipeline.corrections.filter(document__in=unaudited.current().values("document")).update(value_json="")
+    unaudited.update(sealed=True, body="", url="")
+    predictions.filter(sealed=False).update(sealed=True)
+    pipeline.summaries.filter(day=day).update(sealed=True)
+    _seal_sketches(pipeline, day)
+
+
+def _seal_sketches(pipeline: Pipeline, day: date) -> None:
+    """A small day's sketches can spell out names and addresses. Those that no chart shows go too."""
+    reach = timedelta(days=SHORTEST_RETENTION)
+    watched = set(History(pipeline, Feed.PREDICTIONS, [Span(day, day + reach)]).watched())
+    for row in pipeline.signal_summaries.filter(feed=Feed.PREDICTIONS, day=day, sealed=False):
+        summaries = sketch.unpack(row.data)
+        for name, summary in summaries.items():
+            if (
+                isinstance(summary, sketch.Sketch)
+                and name not in watched
+                and Signal.named(name).aspect == "value"
+            ):
+                summary.texts, summary.other_texts = {}, summary.all_texts
+        row.data, row.sealed = sketch.pack(summaries), True
+        row.save()

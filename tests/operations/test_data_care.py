@@ -1,0 +1,185 @@
+import io
+import json
+import random
+from datetime import timedelta
+from zipfile import ZipFile
+
+import pytest
+from django.apps import apps
+
+from accounts.models import User
+from monitoring.contracts.pipelines import create_pipeline
+from monitoring.evaluation.rebuild import rebuild
+from monitoring.models.slas import Reading
+from operations.customers import owned_models
+from operations.retention import drop_expired
+from tests.factories import add_sla, audited, correct, current, days_ago, label, predict, prediction, settle
+
+C = "/api/v1/customers/acme/"
+P = C + "pipelines/invoices/"
+OLD = range(100, 118)
+
+
+def everywhere(text):
+    """The tables in which this text occurs."""
+
+    def holds(value):
+        return text.encode() in bytes(value) if isinstance(value, bytes | memoryview) else text in str(value)
+
+    return {
+        model._meta.db_table
+        for model in apps.get_models()
+        for row in model._base_manager.values_list()
+        if any(map(holds, row))
+    }
+
+
+def figures(pipeline):
+    settle(pipeline)
+    columns = ("sla", "date", "status", "value", "low", "high", "correct", "total", "documents")
+    return list(Reading.objects.filter(sla__pipeline=pipeline).order_by("sla", "date").values_list(*columns))
+
+
+def document(id, age, rng):
+    fields = {"name": {"value": f"Person {id}.", "confidence": rng.random(), "routed": rng.random() < 0.2}}
+    attributes = {"features": {"pages": rng.gauss(age, 3)}, "latency_ms": rng.uniform(100, 900)}
+    return prediction(id, days_ago(age), fields, url=f"https://docs.example/{id}/view", **attributes)
+
+
+@pytest.fixture
+def history(pipeline):
+    rng = random.Random(5)
+    for metric, target in {"field_accuracy": "0.9", "latency_p95": "800", "automation_rate": "0.7"}.items():
+        add_sla(pipeline, metric, target, metric=metric, min_documents=1)
+    add_sla(pipeline, "complaints", "0.1", metric="complaint_rate")
+    predict(pipeline, [document(f"{age}-{n}", age, rng) for age in [*OLD, 3] for n in range(12)])
+    label(pipeline, {f"{age}-{n}": {"name": f"Person {age}-0."} for age in [*OLD, 3] for n in range(2)})
+    correct(
+        pipeline, {"101-7": {"name": "Reported Person"}, "3-1": {"name": "Someone Else"}}, source="customer"
+    )
+    settle(pipeline)
+
+
+def test_nothing_is_dropped_by_default(pipeline, history, clock):
+    clock.shift(timedelta(days=2))
+    drop_expired()
+    assert not pipeline.predictions.filter(body="").exists()
+
+
+def test_retention_drops_old_unaudited_values_and_no_figure_moves(api, pipeline, history, clock):
+    assert api().put(C + "retention/", {"days": 5}).status_code == 400
+    assert api().put(C + "retention/", {"days": 90}).json() == {"days": 90}
+    drop_expired()
+    assert not pipeline.predictions.filter(body="").exists(), (
+        "what has just arrived gets a day for its labels"
+    )
+
+    clock.shift(timedelta(days=2))
+    drift_url = f"{P}drift/?date={days_ago(102)}"
+    before, drift = figures(pipeline), api().get(drift_url).json()
+    assert any(signal["psi"] for signal in drift["signals"])
+    drop_expired()
+    assert pipeline.predictions.filter(body="").count() == 10 * len(OLD)
+    assert everywhere("Person 101-7.") == everywhere("101-7/view") == everywhere("Reported Person") == set()
+    assert "monitoring_prediction" in everywhere("Person 101-1.") & everywhere("Person 3-7.")
+
+    rebuild(pipeline)
+    assert figures(pipeline) == before
+    assert api().get(drift_url).json() == drift
+    assert api().get(P).json()["predictions"] == 12 * (len(OLD) + 1)
+
+
+def test_a_late_upload_adds_to_a_sealed_day_and_a_retry_does_not(api, pipeline, history, clock):
+    sent = [document(f"late-{n}", 100, random.Random(n)) for n in range(2)]
+    day = days_ago(100)
+    predict(pipeline, sent[:1])
+    api().put(C + "retention/", {"days": 90})
+    clock.shift(timedelta(days=2))
+    settle(pipeline)
+    drop_expired()
+    latency = pipeline.slas.get(slug="latency_p95").readings
+    counted = latency.get(date=day).documents
+
+    receipt = predict(pipeline, sent)
+    assert (receipt.unchanged, receipt.created) == (1, 1)
+    assert label(pipeline, {"late-0": {"name": "Too Late"}}).outdated == 1
+    settle(pipeline)
+    assert latency.get(date=day).documents == counted + 1
+    assert everywhere("Too Late") == set()
+
+
+def test_erasing_a_document_leaves_no_value_and_moves_no_figure(api, pipeline, history):
+    before = figures(pipeline)
+    assert api().post(P + "erasures/", {"id": "3-1", "reason": "Asked for"}).status_code == 204
+    assert figures(pipeline) == before
+    assert everywhere("Person 3-1.") == everywhere("Someone Else") == everywhere("/3-1/view") == set()
+    assert label(pipeline, {"3-1": {"name": "Person 3-0."}}).outdated == 1
+    rebuild(pipeline)
+    assert figures(pipeline) == before
+    assert api().post(P + "erasures/", {"id": "nothing", "reason": "Asked for"}).status_code == 400
+
+
+def test_an_exclusion_agreed_later_covers_an_erased_document_too(api, pipeline):
+    sla = add_sla(pipeline)
+    [erased] = audited(pipeline, days_ago(1), 1, 1, document_class="fax")
+    api().post(P + "erasures/", {"id": erased, "reason": "Asked for"})
+    api().post(P + "exclusions/?restate=true", {"reason": "Agreed", "document_class": "fax"})
+    assert (current(sla).total, current(sla).excluded) == (0, 1)
+
+
+def test_an_export_holds_one_customer_and_loads_again(api, pipeline, history, outsider):
+    theirs = create_pipeline(outsider, "invoices", "Invoices", actor="test")
+    predict(theirs, [prediction("not-yours")])
+    archive = ZipFile(io.BytesIO(api().get(C + "export/").getvalue()))
+    everything = b"".join(map(archive.read, archive.namelist()))
+    assert (
+        b"not-yours" not in everything
+        and b"other.example" not in everything
+        and b'"digest"' not in everything
+    )
+    assert json.loads(archive.read("_tables/accounts_customer.jsonl"))["slug"] == "acme"
+
+    copy = create_pipeline(pipeline.customer, "copy", "Copy", actor="test")
+    sla = add_sla(copy, target="0.9", min_documents=1)
+    for kind in ("predictions", "labels", "corrections"):
+        body = archive.read(f"invoices/{kind}.jsonl")
+        reply = api().post(f"{C}pipelines/copy/{kind}/", body, content_type="application/x-ndjson")
+        assert reply.json()["created"] == body.count(b"\n")
+    assert [row[1:] for row in figures(copy)] == [
+        row[1:] for row in figures(pipeline) if row[0] == pipeline.slas.first().pk
+    ]
+    assert current(sla).display == "50.00%"
+
+
+def test_deleting_a_customer_leaves_nothing_of_theirs(api, signed_in, pipeline, history, customer, outsider):
+    theirs = add_sla(create_pipeline(outsider, "orders", "Orders", actor="test"))
+    audited(theirs.pipeline, days_ago(0), 1, 1)
+    signed_in("customer", customer)
+    shared = signed_in("customer", outsider).user
+    shared.customers.add(customer)
+    assert api().post(C + "delete/", {"confirm": "yes"}).status_code == 400
+    assert api().post(C + "delete/", {"confirm": "acme"}).status_code == 204
+    assert everywhere("Person") == everywhere("acme.example") == everywhere("Invoices") == set()
+    assert list(User.objects.filter(role="customer")) == [shared]
+    assert current(theirs).total == 1
+
+
+def test_every_table_belongs_to_a_customer_or_is_known_not_to():
+    ours = {
+        model
+        for model in apps.get_models()
+        if model._meta.app_label in ("monitoring", "reports", "operations")
+    }
+    assert {model.__name__ for model in ours - owned_models().keys()} == {"Digest", "Lane"}
+
+
+def test_the_page_does_all_three(signed_in, pipeline, customer):
+    admin, url = signed_in("admin"), "/staff/customers/acme/data/"
+    predict(pipeline, [prediction("a")])
+    admin.post(url, {"action": "retention", "days": 120})
+    assert admin.get(url).context["retention"].initial == {"days": 120}
+    admin.post(url, {"action": "erasure", "pipeline": "invoices", "id": "a", "reason": "Asked for"})
+    assert pipeline.predictions.get().body == ""
+    assert "The short name is" in admin.post(url, {"action": "deletion", "confirm": "Acme Ltd"}).text
+    admin.post(url, {"action": "deletion", "confirm": "acme"})
+    assert admin.get(url).status_code == 404
