@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.utils.timezone import now
 
 from accounts.models import log
-from monitoring.audits.documents import latest_labels, record
-from monitoring.audits.findings import Findings
+from monitoring.audits.documents import record
+from monitoring.audits.findings import Finding, Findings
 from monitoring.ingest.records import Value
 from monitoring.models.disputes import Dispute, DisputeState
 from monitoring.models.pipelines import Pipeline
@@ -19,13 +19,13 @@ from monitoring.models.slas import Sla
 from monitoring.stats.matching import is_absent
 
 
-def reports(pipelines: QuerySet[Pipeline]) -> QuerySet[Correction]:
-    return Correction.objects.filter(pipeline__in=pipelines, source=Source.CUSTOMER)
+def reports(pipeline: Pipeline) -> QuerySet[Correction]:
+    return pipeline.corrections.filter(source=Source.CUSTOMER)
 
 
 def audited_slas(slas: QuerySet[Sla]) -> list[Sla]:
     """Those whose audits their customer may see."""
-    shown = slas.filter(internal=False).select_related("pipeline__customer").prefetch_related("versions")
+    shown = slas.filter(internal=False).select_related("pipeline__customer", "pipeline__state").prefetch_related("versions")
     return [sla for sla in shown if any(terms.measure.audited for terms in sla.versions.all())]
 
 
@@ -35,7 +35,7 @@ def report(pipeline: Pipeline, document: str, field: str, value: Value, *, actor
     pipeline.lock()
     _prediction(pipeline, document)
     value = None if is_absent(value) else value
-    earlier = pipeline.corrections.filter(document=document, field=field, source=Source.CUSTOMER)
+    earlier = reports(pipeline).filter(document=document, field=field)
     latest = earlier.order_by("labelled_at", "id").last()
     if latest and latest.value == value:
         return latest
@@ -43,30 +43,36 @@ def report(pipeline: Pipeline, document: str, field: str, value: Value, *, actor
     return earlier.latest("id")
 
 
+def disputable(pipeline: Pipeline, document: str, field: str) -> Finding | None:
+    """The audit of this field, if it stands behind a figure that the customer sees."""
+    day = pipeline.audits.filter(document=document).values_list("day", flat=True).first()
+    if day is None or not field:
+        return None
+    # Terms apply to a whole window, so a document may count under several versions.
+    for terms in (terms for sla in audited_slas(pipeline.slas.all()) for terms in sla.versions.all()):
+        findings = Findings(pipeline, day, day, terms)
+        if outcomes := list(findings.listed(field, document=document)):
+            return findings.with_values(outcomes)[0]
+    return None
+
+
 @transaction.atomic
 def raise_dispute(
     pipeline: Pipeline, document: str, field: str, value: Value, reason: str, *, actor: object
 ) -> Dispute:
     pipeline.lock()
-    day = _prediction(pipeline, document).day
-    label = latest_labels(pipeline, [document]).get((document, field))
-    # Terms apply to a whole window, so a document may stand behind the figures of several versions.
-    versions = [
-        t for sla in audited_slas(pipeline.slas.all()) for t in sla.versions.all() if t.measure.audited
-    ]
-    shown = (
-        Findings(pipeline, day, day, terms).listed(field, document=document).exists() for terms in versions
-    )
-    if label is None or not any(shown):
+    _prediction(pipeline, document)
+    finding = disputable(pipeline, document, field)
+    if finding is None:
         raise ValidationError(
             {"field": f"“{field}” of “{document}” is not among the audits behind your figures."}
         )
     value = None if is_absent(value) else value
-    if value == label.value:
+    if value == finding.true_value:
         raise ValidationError({"value": "This is the value that the audit found."})
     if pipeline.disputes.filter(document=document, field=field, state=DisputeState.OPEN).exists():
         raise ValidationError({"field": "This audit is disputed already, and waits for a ruling."})
-    values = _encoded({"audited": label.value, "claimed": value})
+    values = _encoded({"audited": finding.true_value, "claimed": value})
     dispute = pipeline.disputes.create(
         document=document, field=field, reason=reason, values_json=values, raised_by=str(actor)
     )

@@ -17,7 +17,7 @@ from monitoring.ingest.store import Request, store
 from monitoring.models.audits import Audit, Outcome
 from monitoring.models.disputes import Dispute
 from monitoring.models.pipelines import Pipeline
-from monitoring.models.predictions import Correction, Label, Prediction, Source
+from monitoring.models.predictions import Correction, Label, Prediction
 from monitoring.models.uploads import Kind
 
 MOST_FOUND = 1000
@@ -100,7 +100,7 @@ class FieldView:
 class Event(NamedTuple):
     at: datetime
     kind: str
-    row: Prediction | Label | Correction | Dispute | Audit
+    row: Prediction | Label | Correction | Dispute
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Dossier:
         for label in self.labels:
             views[label.field].label = label
         for correction in self.corrections:
-            views[correction.field].corrections[Source(correction.source).label] = correction
+            views[correction.field].corrections[correction.source] = correction
         for outcome in self.audit.outcomes.all() if self.audit else ():
             views[outcome.field].outcome = outcome
         return dict(views)

@@ -17,11 +17,13 @@ from monitoring.ingest.records import Output, Value
 from monitoring.models.audits import Audit, Outcome
 from monitoring.models.pipelines import Pipeline
 from monitoring.models.predictions import Source
-from monitoring.models.slas import Basis, Terms
+from monitoring.models.slas import Basis, Sla, Terms
 from monitoring.stats.calibration import Cell
 from monitoring.stats.matching import Result
 
+EARLIEST = date(1900, 1, 1)
 ERRORS = (Result.WRONG, Result.MISSED, Result.INVENTED)
+KINDS = [*((kind.value, kind.capitalize()) for kind in (*ERRORS, Result.CORRECT)), ("all", "Every audited field")]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,13 @@ class Findings:
     last: date
     terms: Terms | None = None
 
+    @classmethod
+    def behind(cls, sla: Sla, first: date | None = None, last: date | None = None) -> "Findings":
+        """By default, the window that ends on the last date: today, or the SLA's last."""
+        last = min(last or date.max, sla.pipeline.customer.today(), sla.ends_on or date.max)
+        terms = sla.terms_on(last)
+        return cls(sla.pipeline, first or terms.window_start(max(last, EARLIEST)), last, terms)
+
     @property
     def delivered(self) -> bool:
         return self.terms is not None and self.terms.basis == Basis.DELIVERED
@@ -69,6 +78,8 @@ class Findings:
     @property
     def audits(self) -> QuerySet[Audit]:
         audits = sample(self.terms) if self.terms else self.pipeline.audits.filter(in_sample=True)
+        if self.terms and not self.terms.measure.audited:
+            return audits.none()
         return audits.filter(day__range=(self.first, self.last))
 
     @cached_property

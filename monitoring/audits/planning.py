@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from django.core.exceptions import ValidationError
+
 from monitoring.evaluation.figures import Ledger
 from monitoring.models.slas import Sla, Terms
 from monitoring.stats import planner
@@ -23,6 +25,7 @@ class Advice:
     terms: Terms
     audited: int
     outstanding: int
+    worst_case: float | None
     assumed: bool
     margin: float
     for_margin: Need | None
@@ -36,7 +39,10 @@ def advise(sla: Sla, margin: float | None = None) -> Advice | None:
     measure, first, target = terms.measure, terms.window_start(today), float(terms.target)
     if not measure.audited:
         return None
-    sums = Ledger(terms, first, today, with_history=False).figure(first, today).pool.sums
+    if margin and not margin < (1 if measure.share else math.inf):
+        raise ValidationError({"margin": "Give a number, and for a share a fraction: 0.01 is one point."})
+    figure = Ledger(terms, first, today, with_history=False).figure(first, today)
+    sums = figure.pool.sums
     margin = margin or (0.01 if measure.share else target / 20)
     interval = (
         share_interval
@@ -52,15 +58,12 @@ def advise(sla: Sla, margin: float | None = None) -> Advice | None:
         documents = max(documents, terms.min_documents)
         return Need(documents, max(documents - sums.documents, 0), math.ceil(documents / terms.window_days))
 
-    if sums.documents < 2:
-        guess = need(planner.audits_for_margin(planner.assumed(target), margin)) if measure.share else None
-        return Advice(terms, sums.documents, sums.outstanding, True, margin, guess, None)
-    return Advice(
-        terms,
-        sums.documents,
-        sums.outstanding,
-        False,
-        margin,
-        need(planner.audits_for_margin(sums.moments, margin, interval)),
-        need(planner.audits_for_verdict(sums.moments, target, interval)),
-    )
+    assumed = sums.documents < 2
+    if assumed:
+        for_margin = planner.audits_for_margin(planner.assumed(target), margin) if measure.share else None
+        for_verdict = None
+    else:
+        for_margin = planner.audits_for_margin(sums.moments, margin, interval)
+        for_verdict = planner.audits_for_verdict(sums.moments, target, interval)
+    counts = sums.documents, sums.outstanding
+    return Advice(terms, *counts, figure.worst_case, assumed, margin, need(for_margin), need(for_verdict))

@@ -95,7 +95,7 @@ def tasks(pipeline: Pipeline, audits: Sequence[Audit]) -> list[Task]:
     return found
 
 
-def spreadsheet(pipeline: Pipeline) -> bytes:
+def spreadsheet(pipeline: Pipeline) -> tuple[io.BytesIO, str]:
     """The top of the work list, to fill in and upload as labels. Every cell is text, so 007 stays 007."""
     file = io.BytesIO()
     book = xlsxwriter.Workbook(file, {"in_memory": True})
@@ -127,4 +127,5 @@ def spreadsheet(pipeline: Pipeline) -> bytes:
             sheet.write_string(row, 6, prediction.day.isoformat(), style)
     book.add_worksheet("How to fill it in").write_column(0, 0, INSTRUCTIONS)
     book.close()
-    return file.getvalue()
+    file.seek(0)
+    return file, f"work-list-{pipeline.customer.slug}-{pipeline.slug}-{pipeline.customer.today()}.xlsx"

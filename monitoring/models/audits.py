@@ -63,6 +63,10 @@ class Audit(models.Model):
             ),
         ]
 
+    @property
+    def weight(self) -> float:
+        return 1 / self.probability
+
 
 RESULTS = [(result.value, result.value.capitalize()) for result in Result]
 
