@@ -3,6 +3,9 @@
 from django.urls import include, path
 
 API: list[str] = [
+    "audits",
+    "disputes",
+    "documents",
     "drift",
     "estimates",
     "incidents",
@@ -14,10 +17,14 @@ API: list[str] = [
     "uploads",
 ]
 CUSTOMER_PAGES: list[str] = [
+    "audits",
     "dashboard",
     "incidents",
 ]
 INTERNAL_PAGES: list[str] = [
+    "audits",
+    "disputes",
+    "documents",
     "overview",
     "estimates",
     "incidents",

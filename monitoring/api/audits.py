@@ -47,10 +47,16 @@ class ValueField(serializers.Field[Any, Any, Any, Any]):
 
 class Plan(Strict):
     daily_budget = serializers.IntegerField(
-        min_value=1, max_value=MAX_BUDGET, allow_null=True, help_text="Null: the pipeline brings its own sample."
+        min_value=1,
+        max_value=MAX_BUDGET,
+        allow_null=True,
+        help_text="Null: the pipeline brings its own sample.",
     )
     effective_from = serializers.DateField(
-        source="since", required=False, allow_null=True, help_text="Default: the earliest that changes no past figure."
+        source="since",
+        required=False,
+        allow_null=True,
+        help_text="Default: the earliest that changes no past figure.",
     )
 
 
@@ -75,7 +81,9 @@ class SamplingView(ScopedView):
         today, backlog = budgets.on(self.customer.today()), worklist.backlog(self.pipeline)
         return Response(Sampling({"daily_budget": today, "plans": budgets.plans, "backlog": backlog}).data)
 
-    @extend_schema(summary="Change how the sample is chosen, from a date on", request=Plan, responses=Sampling)
+    @extend_schema(
+        summary="Change how the sample is chosen, from a date on", request=Plan, responses=Sampling
+    )
     def post(self, request: Request, **slugs: str) -> Response:
         plan = valid(Plan, request.data)
         set_plan(self.pipeline, plan["daily_budget"], plan.get("since"), actor=request.user)
@@ -142,8 +150,12 @@ class Need(serializers.Serializer[Any]):
 class Advice(serializers.Serializer[Any]):
     audited = serializers.IntegerField()
     outstanding = serializers.IntegerField()
-    worst_case = serializers.FloatField(allow_null=True, help_text="With outstanding audits counted as wrong.")
-    assumed = serializers.BooleanField(help_text="Too few audits: documents are taken to fail whole, at the target.")
+    worst_case = serializers.FloatField(
+        allow_null=True, help_text="With outstanding audits counted as wrong."
+    )
+    assumed = serializers.BooleanField(
+        help_text="Too few audits: documents are taken to fail whole, at the target."
+    )
     margin = serializers.FloatField()
     for_margin = Need(allow_null=True, help_text="Null where it can't be told, or takes over a million.")
     for_verdict = Need(allow_null=True)
@@ -152,7 +164,11 @@ class Advice(serializers.Serializer[Any]):
 class Planner(ScopedView):
     readers = STAFF
 
-    @extend_schema(summary="How many more audits a margin, or a clear verdict, needs", parameters=[Margin], responses=Advice)
+    @extend_schema(
+        summary="How many more audits a margin, or a clear verdict, needs",
+        parameters=[Margin],
+        responses=Advice,
+    )
     def get(self, request: Request, sla: str, **slugs: str) -> Response:
         found = get_object_or_404(self.pipeline.slas.prefetch_related("versions"), slug=sla)
         advice = advise(found, valid(Margin, request.query_params).get("margin"))

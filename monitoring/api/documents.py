@@ -81,7 +81,11 @@ class Document(DocumentId):
 class OneDocument(ScopedView):
     readers = STAFF
 
-    @extend_schema(summary="A document's predictions, labels and corrections", parameters=[DocumentId], responses=Document)
+    @extend_schema(
+        summary="A document's predictions, labels and corrections",
+        parameters=[DocumentId],
+        responses=Document,
+    )
     def get(self, request: Request, **slugs: str) -> Response:
         known = dossier(self.pipeline, valid(DocumentId, request.query_params)["id"])
         if known is None:
@@ -98,7 +102,9 @@ class ErrorQuery(FieldPeriod):
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {
             "kind": serializers.ChoiceField(KINDS, required=False, help_text="Default: every kind of error."),
-            "id": serializers.CharField(required=False, trim_whitespace=False, help_text="All of its audited fields."),
+            "id": serializers.CharField(
+                required=False, trim_whitespace=False, help_text="All of its audited fields."
+            ),
         }
 
 
@@ -137,7 +143,9 @@ class Errors(FindingsView, ListAPIView[Any]):
         return self.findings.with_values(super().paginate_queryset(queryset) or [])
 
 
-@extend_schema(summary="The audited errors behind an SLA's figure, by default today's", parameters=[ErrorQuery])
+@extend_schema(
+    summary="The audited errors behind an SLA's figure, by default today's", parameters=[ErrorQuery]
+)
 class SlaErrors(Errors):
     readers = VIEWERS
 
@@ -168,7 +176,11 @@ class Calibration(serializers.Serializer[Any]):
 
 
 class CalibrationView(FindingsView):
-    @extend_schema(summary="Accuracy and review load by routing threshold", parameters=[FieldPeriod], responses=Calibration)
+    @extend_schema(
+        summary="Accuracy and review load by routing threshold",
+        parameters=[FieldPeriod],
+        responses=Calibration,
+    )
     def get(self, request: Request, **slugs: str) -> Response:
         cells = self.findings.by_confidence(self.query.get("field", ""))
         return Response(Calibration({"thresholds": thresholds(cells), "bands": bands(cells)}).data)

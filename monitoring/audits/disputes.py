@@ -25,7 +25,11 @@ def reports(pipeline: Pipeline) -> QuerySet[Correction]:
 
 def audited_slas(slas: QuerySet[Sla]) -> list[Sla]:
     """Those whose audits their customer may see."""
-    shown = slas.filter(internal=False).select_related("pipeline__customer", "pipeline__state").prefetch_related("versions")
+    shown = (
+        slas.filter(internal=False)
+        .select_related("pipeline__customer", "pipeline__state")
+        .prefetch_related("versions")
+    )
     return [sla for sla in shown if any(terms.measure.audited for terms in sla.versions.all())]
 
 

@@ -23,7 +23,10 @@ from monitoring.stats.matching import Result
 
 EARLIEST = date(1900, 1, 1)
 ERRORS = (Result.WRONG, Result.MISSED, Result.INVENTED)
-KINDS = [*((kind.value, kind.capitalize()) for kind in (*ERRORS, Result.CORRECT)), ("all", "Every audited field")]
+KINDS = [
+    *((kind.value, kind.capitalize()) for kind in (*ERRORS, Result.CORRECT)),
+    ("all", "Every audited field"),
+]
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,18 @@ PERCENT = {"tickformat": ".0%", "hoverformat": ".1%"}
 def threshold_chart(rows: list[Threshold]) -> Chart:
     def line(name: str, values: list[float | None], colour: str, dash: str = "solid") -> Trace:
         x = [row.threshold for row in rows]
-        return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": values, "line": {"color": colour, "dash": dash}}
+        return {
+            "type": "scatter",
+            "mode": "lines",
+            "name": name,
+            "x": x,
+            "y": values,
+            "line": {"color": colour, "dash": dash},
+        }
 
-    kept = [row.auto_approved_accuracy if row.auto_approved_audited >= FEWEST_AUDITED else None for row in rows]
+    kept = [
+        row.auto_approved_accuracy if row.auto_approved_audited >= FEWEST_AUDITED else None for row in rows
+    ]
     example = rows[90]
     return Chart(
         [
@@ -20,7 +29,12 @@ def threshold_chart(rows: list[Threshold]) -> Chart:
         ],
         {
             "showlegend": True,
-            "xaxis": {"title": {"text": "Routing threshold"}, "tickformat": ".1f", "hoverformat": ".2f", "anchor": "y2"},
+            "xaxis": {
+                "title": {"text": "Routing threshold"},
+                "tickformat": ".1f",
+                "hoverformat": ".2f",
+                "anchor": "y2",
+            },
             "yaxis": {"domain": [0.42, 1], "tickformat": ".1~%", "hoverformat": ".2%"},
             "yaxis2": {"domain": [0, 0.34], "range": [0, 1], "dtick": 0.5, "automargin": True, **PERCENT},
         },
@@ -54,7 +68,12 @@ def reliability_chart(bands: list[Band]) -> Chart:
         ],
         {
             "showlegend": True,
-            "xaxis": {"title": {"text": "Confidence"}, "range": [0, 1.02], "tickformat": ".1f", "hoverformat": ".2f"},
+            "xaxis": {
+                "title": {"text": "Confidence"},
+                "range": [0, 1.02],
+                "tickformat": ".1f",
+                "hoverformat": ".2f",
+            },
             "yaxis": {"range": [-0.03, 1.03], **PERCENT},
         },
         "How often fields were right, by confidence: "

@@ -77,6 +77,7 @@ def _save(terms: Terms, actor: object) -> Terms:
     terms.save()
     if terms.measure.numeric or terms.positive_class:
         rescore(pipeline)  # Outcomes hold errors and classes only where an SLA needs them.
+    pipeline.audits.filter(drawn=True).update(stale=True)  # The work list asks for the fields in scope.
     restate(pipeline)
     promise = f"{terms.measure.name} target {terms.target_display} {since(terms.effective_from)}"
     summary = f"{pipeline}, {sla.slug}: {promise}"

@@ -10,6 +10,7 @@ from django.db.models import F, Q
 from django.utils.timezone import now
 
 from monitoring.alerting.sla_review import review_slas
+from monitoring.audits.draw import review_draws
 from monitoring.drift.review import review_drift
 from monitoring.evaluation.lease import Changes, Lease, LeaseLost
 from monitoring.evaluation.readings import update_readings
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 # Each is idempotent. What can page someone comes first.
 REVIEWS: list[Callable[[Lease, Changes], None]] = [
     review_slas,
+    review_draws,
     review_drift,
     review_estimates,
 ]

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, Sum
 
+from monitoring.evaluation.membership import awaits_labels
 from monitoring.evaluation.scores import Finding, document_score, field_score, finding_columns, in_scope
 from monitoring.models.audits import Audit, Outcome
 from monitoring.models.predictions import Source
@@ -61,9 +62,10 @@ def scored_audits(
         "probability",
         "excluded",
         "unlabelled_fields",
+        "unanswered",
     ]
     for audit in audits.order_by("day", "document").values_list(*columns, named=True):
-        found = findings.pop(audit.id, [])
+        found = [] if awaits_labels(terms, audit.unanswered) else findings.pop(audit.id, [])
         labelled = {finding.field for finding in found}
         complete = labelled.issuperset(terms.fields) if terms.fields else not audit.unlabelled_fields
         relevant = sorted(finding for finding in found if in_scope(terms, finding))
@@ -72,7 +74,7 @@ def scored_audits(
         unscored = bool(relevant) and (score is None or len(scores) < len(relevant))
         fields = {name: score for name, score in scores.items() if score.x}
         member = Document(weight(audit.probability), score, fields, outstanding=not found, unscored=unscored)
-        yield ScoredAudit(*audit[:-1], relevant, member)  # type: ignore[call-arg]
+        yield ScoredAudit(*audit[:-2], relevant, member)  # type: ignore[call-arg]
 
 
 def tally_days(terms: Terms, first: date, last: date, until: datetime | None = None) -> dict[date, Day]:
@@ -84,7 +86,20 @@ def tally_days(terms: Terms, first: date, last: date, until: datetime | None = N
     days: dict[date, Day] = defaultdict(Day)
     for (day, excluded, stratum), members in groups.items():
         (days[day].excluded if excluded else days[day].counted)[stratum] = add_up(members)
+    if terms.sla.pipeline.sampling_plans.exists():
+        _note_volumes(terms, days)
     return days
+
+
+def _note_volumes(terms: Terms, days: dict[date, Day]) -> None:
+    """Shares each day's predictions between the counted and the excluded part of a brought sample."""
+    summaries = terms.sla.pipeline.summaries.filter(day__in=list(days))
+    if terms.document_class:
+        summaries = summaries.filter(document_class=terms.document_class)
+    for day, volume in summaries.values_list("day").annotate(Sum("documents")):
+        brought = [strata[0] for strata in (days[day].counted, days[day].excluded) if 0 in strata]
+        for sums in brought:
+            sums.volume = volume * sums.drawn / sum(part.drawn for part in brought)
 
 
 def _census_days(terms: Terms, first: date, last: date) -> dict[date, Day]:

@@ -30,14 +30,18 @@ def document_link(pipeline: Pipeline, document: str) -> str:
 
 @register.simple_tag
 def result_badge(result: str) -> str:
-    return format_html('<span class="badge {}">{}</span>', *RESULT_BADGES.get(result, ("bad", result.capitalize())))
+    return format_html(
+        '<span class="badge {}">{}</span>', *RESULT_BADGES.get(result, ("bad", result.capitalize()))
+    )
 
 
 @register.filter
 def value(extracted: Value, erased: bool = False) -> str:
     if erased or is_absent(extracted):
         return format_html('<em class="muted">{}</em>', "erased" if erased else "no value")
-    return format_html('<span class="value">{}</span>', str(extracted).lower() if isinstance(extracted, bool) else extracted)
+    return format_html(
+        '<span class="value">{}</span>', str(extracted).lower() if isinstance(extracted, bool) else extracted
+    )
 
 
 @register.filter

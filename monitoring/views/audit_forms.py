@@ -54,7 +54,9 @@ class PeriodFilter(forms.Form):
 
     def __init__(self, request: HttpRequest, fields: list[str], first: date, last: date) -> None:
         self.default = first, last
-        super().__init__({"first": first, "last": last} | {key: value for key, value in request.GET.items() if value})
+        super().__init__(
+            {"first": first, "last": last} | {key: value for key, value in request.GET.items() if value}
+        )
         self.fields["field"].choices = choices(fields, "All fields")  # type: ignore[attr-defined]
         self.full_clean()
 

@@ -25,7 +25,9 @@ class ReportForm(TrueValueForm):
 
 
 class DisputeForm(TrueValueForm):
-    reason = forms.CharField(label="Why is the audit wrong?", max_length=MAX_REASON, widget=forms.Textarea({"rows": 4}))
+    reason = forms.CharField(
+        label="Why is the audit wrong?", max_length=MAX_REASON, widget=forms.Textarea({"rows": 4})
+    )
 
 
 @allow(VIEWERS)
@@ -36,7 +38,8 @@ def errors(request: HttpRequest, customer: str) -> HttpResponse:
     wanted = [
         sla
         for sla in slas
-        if request.GET.get("pipeline", sla.pipeline.slug) == sla.pipeline.slug and request.GET.get("sla", sla.slug) == sla.slug
+        if request.GET.get("pipeline", sla.pipeline.slug) == sla.pipeline.slug
+        and request.GET.get("sla", sla.slug) == sla.slug
     ]
     if wanted:
         sla = wanted[0]
@@ -84,10 +87,14 @@ def reports(request: HttpRequest, customer: str) -> HttpResponse:
         if form.is_valid():
             with refusals_on(form):
                 answers = form.cleaned_data
-                disputes.report(pipeline, answers["id"], answers["field"], answers["value"], actor=request.user)
+                disputes.report(
+                    pipeline, answers["id"], answers["field"], answers["value"], actor=request.user
+                )
                 messages.success(request, "Thank you. Your report is recorded.")
                 return redirect(f"{request.path}?pipeline={pipeline.slug}")
-        page = Paginator(disputes.reports(pipeline).order_by("-id"), PAGE_SIZE).get_page(request.GET.get("page"))
+        page = Paginator(disputes.reports(pipeline).order_by("-id"), PAGE_SIZE).get_page(
+            request.GET.get("page")
+        )
         context |= {"pipeline": pipeline, "form": form, "page": page}
     return render(request, "customer/audits/reports.html", context)
 

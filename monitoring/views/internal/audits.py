@@ -55,7 +55,10 @@ class AnswerForm(forms.Form):
     def __init__(self, question: Question, data: Any, position: int) -> None:
         super().__init__(data, prefix=str(position), initial={"name": question.field})
         self.question = question
-        self.fields["value"].widget.attrs |= {"aria-label": f"True value of {question.field}", "autocomplete": "off"}
+        self.fields["value"].widget.attrs |= {
+            "aria-label": f"True value of {question.field}",
+            "autocomplete": "off",
+        }
 
     def clean(self) -> None:
         verdict, value = self.cleaned_data.get("verdict"), self.cleaned_data.get("value")

@@ -54,11 +54,19 @@ def _disputes(request: HttpRequest) -> QuerySet[Dispute]:
 @allow(STAFF)
 def queue(request: HttpRequest) -> HttpResponse:
     pipelines = _pipelines(request).select_related("customer", "state").order_by("customer__name", "name")
-    waiting = Audit.objects.filter(outstanding=True).values("pipeline").annotate(documents=Count("id"), oldest=Min("day"))
+    waiting = (
+        Audit.objects.filter(outstanding=True)
+        .values("pipeline")
+        .annotate(documents=Count("id"), oldest=Min("day"))
+    )
     backlogs = {row["pipeline"]: row for row in waiting}
     ruled = request.GET.get("disputes") == "ruled"
     disputes = _disputes(request)
-    shown = disputes.exclude(ruled_at=None).order_by("-ruled_at") if ruled else disputes.filter(ruled_at=None).order_by("id")
+    shown = (
+        disputes.exclude(ruled_at=None).order_by("-ruled_at")
+        if ruled
+        else disputes.filter(ruled_at=None).order_by("id")
+    )
     context = {
         "rows": [(p, backlogs.get(p.pk)) for p in sorted(pipelines, key=lambda p: p.pk not in backlogs)],
         "ruled": ruled,
@@ -78,7 +86,12 @@ def dispute(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"The dispute is {found.state}.")
             return redirect("dispute", pk)
     known = dossier(found.pipeline, found.document)
-    context = {"dispute": found, "form": form, "document": known, "field": known and known.fields.get(found.field)}
+    context = {
+        "dispute": found,
+        "form": form,
+        "document": known,
+        "field": known and known.fields.get(found.field),
+    }
     return render(request, "staff/audits/dispute.html", context)
 
 

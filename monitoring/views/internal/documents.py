@@ -10,7 +10,14 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from accounts.access import STAFF, allow
-from monitoring.audits.documents import MOST_FOUND, SEARCHED_IN_FULL, change_label, dossier, known_fields, search
+from monitoring.audits.documents import (
+    MOST_FOUND,
+    SEARCHED_IN_FULL,
+    change_label,
+    dossier,
+    known_fields,
+    search,
+)
 from monitoring.audits.findings import Findings
 from monitoring.charts.calibration import reliability_chart, threshold_chart
 from monitoring.models.pipelines import MAX_NAME
@@ -46,7 +53,9 @@ def documents(request: HttpRequest, customer: str, pipeline: str) -> HttpRespons
     ids = search(found, form.cleaned_data["q"], form.cleaned_data["date"]) if form.is_valid() else []
     page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
     predictions = found.predictions.defer("body").in_bulk(list(page))
-    audits = {a.document: a for a in found.audits.filter(document__in=[p.document for p in predictions.values()])}
+    audits = {
+        a.document: a for a in found.audits.filter(document__in=[p.document for p in predictions.values()])
+    }
     context = {
         "pipeline": found,
         "form": form,
@@ -68,7 +77,9 @@ def document(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse
     form.fields["field"].choices = choices(sorted({label.field for label in known.labels}))  # type: ignore[attr-defined]
     if form.is_valid():
         with refusals_on(form):
-            change_label(found, wanted, form.cleaned_data["field"], form.cleaned_data["value"], actor=request.user)
+            change_label(
+                found, wanted, form.cleaned_data["field"], form.cleaned_data["value"], actor=request.user
+            )
             messages.success(request, "The label is changed. The figures follow in a moment.")
             return redirect(request.get_full_path())
     return render(request, "staff/audits/document.html", {"pipeline": found, "document": known, "form": form})
