@@ -256,6 +256,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 POLL_SECONDS = {
     "monitoring.tasks.evaluate_due": 0.5,
     "monitoring.tasks.deliver_due": 0.5,
+    "monitoring.tasks.diagnose_due": 2,
     "monitoring.tasks.watch": 15,
     "monitoring.tasks.tend_incidents": 5,
     "reports.tasks.issue_statements": 30,

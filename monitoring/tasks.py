@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from monitoring.alerting import delivery, holds, plan_alerts, triage
+from monitoring.diagnosis import run as diagnosis
 from monitoring.evaluation import run
 
 
@@ -25,3 +26,8 @@ def watch() -> None:
 def tend_incidents() -> None:
     holds.end_due_holds()
     plan_alerts.review_missing_plans()
+
+
+@shared_task
+def diagnose_due() -> None:
+    diagnosis.diagnose_due()

@@ -6,6 +6,7 @@ API: list[str] = [
     "audits",
     "disputes",
     "documents",
+    "diagnoses",
     "drift",
     "estimates",
     "incidents",

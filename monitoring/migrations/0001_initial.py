@@ -320,19 +320,21 @@ class Migration(migrations.Migration):
                         to="monitoring.alert",
                     ),
                 ),
-                ("computed_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "due_at",
-                    models.DateTimeField(
-                        db_index=True, help_text="Set once newer data has arrived.", null=True
-                    ),
-                ),
                 (
                     "findings",
                     models.JSONField(
-                        help_text="A `diagnosis.findings.Findings`; null if it failed.", null=True
+                        help_text="A `diagnosis.findings.Findings`, once there is one.", null=True
                     ),
                 ),
+                ("computed_at", models.DateTimeField(null=True)),
+                (
+                    "rests_until",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="It is not worked out again before then."
+                    ),
+                ),
+                ("evaluated_at", models.DateTimeField(null=True)),
+                ("changes", models.PositiveIntegerField(default=0)),
             ],
             options={
                 "verbose_name_plural": "diagnoses",

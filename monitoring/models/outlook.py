@@ -36,9 +36,12 @@ class Estimate(models.Model):
 
 class Diagnosis(models.Model):
     alert = models.OneToOneField(Alert, models.CASCADE, primary_key=True, related_name="diagnosis")
-    computed_at = models.DateTimeField(default=now)
-    due_at = models.DateTimeField(null=True, db_index=True, help_text="Set once newer data has arrived.")
-    findings = models.JSONField(null=True, help_text="A `diagnosis.findings.Findings`; null if it failed.")
+    findings = models.JSONField(null=True, help_text="A `diagnosis.findings.Findings`, once there is one.")
+    computed_at = models.DateTimeField(null=True)
+    rests_until = models.DateTimeField(default=now, help_text="It is not worked out again before then.")
+    # What it has seen. It is out of date once either differs.
+    evaluated_at = models.DateTimeField(null=True)
+    changes = models.PositiveIntegerField(default=0)
 
     class Meta:
         verbose_name_plural = "diagnoses"

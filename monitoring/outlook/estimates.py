@@ -28,6 +28,19 @@ class NoEstimate(Exception):
     """Says why, in a sentence."""
 
 
+def calibrate(pipeline: Pipeline, first: date) -> Calibration:
+    """Learns from audits of predictions made before a date."""
+    audits = samples.audited(pipeline, _calibration_spans(pipeline, first))
+    if len(audits) < FEWEST_AUDITS:
+        raise NoEstimate(
+            f"An estimate needs {FEWEST_AUDITS} audited documents from before its first date; "
+            f"there are {len(audits)}."
+        )
+    if not audits.correct.any():
+        raise NoEstimate("No audited value was exactly right, so field accuracy has nothing to go by.")
+    return Calibration(audits)
+
+
 @dataclass
 class Estimator:
     """The predictions of some dates, and what audits of earlier predictions say about them."""
@@ -37,18 +50,11 @@ class Estimator:
 
     @classmethod
     def of(cls, pipeline: Pipeline, first: date, last: date) -> "Estimator":
-        audits = samples.audited(pipeline, _calibration_spans(pipeline, first))
-        if len(audits) < FEWEST_AUDITS:
-            raise NoEstimate(
-                f"An estimate needs {FEWEST_AUDITS} audited documents from before its first date; "
-                f"there are {len(audits)}."
-            )
-        if not audits.correct.any():
-            raise NoEstimate("No audited value was exactly right, so field accuracy has nothing to go by.")
-        documents = samples.predicted(pipeline, [(first, last)], audits.fields)
+        calibration = calibrate(pipeline, first)
+        documents = samples.predicted(pipeline, [(first, last)], calibration.audits.fields)
         if not len(documents):
             raise NoEstimate("These dates have no predictions.")
-        return cls(Calibration(audits), documents)
+        return cls(calibration, documents)
 
     def overall(self) -> Estimated:
         if found := self.calibration.estimate(self.documents):
@@ -58,8 +64,8 @@ class Estimator:
     def within(self, terms: Terms) -> dict[str, float] | None:
         """The estimate for an SLA's scope, beside the level that the earlier audits had there."""
         audits = self.calibration.audits
-        found = self.calibration.estimate(self.documents, _scope(terms, self.documents))
-        weights = _scope(terms, audits) * audits.weights[:, None]
+        found = self.calibration.estimate(self.documents, scope_of(terms, self.documents))
+        weights = scope_of(terms, audits) * audits.weights[:, None]
         if found is None or not (scored := (weights * audits.scored).sum()):
             return None
         return {**found._asdict(), "before": float((weights * audits.correct).sum() / scored)}
@@ -67,7 +73,7 @@ class Estimator:
 
 def review_estimates(lease: Lease, changes: Changes) -> None:
     pipeline, today = lease.pipeline, lease.today
-    in_force = _audited_terms(pipeline, today)
+    in_force = audited_terms(pipeline, today)
     watched = [terms for terms in in_force if _is_models_accuracy(terms)]
     dates = [today - weeks * WEEK for weeks in range(WEEKS_BACK + 1)]
     earlier = [day for day in changes.audits | changes.predictions if day <= today - WEEK]
@@ -84,7 +90,7 @@ def review_estimates(lease: Lease, changes: Changes) -> None:
         review_estimate_alerts(pipeline, today, watched)
 
 
-def _audited_terms(pipeline: Pipeline, today: date) -> list[Terms]:
+def audited_terms(pipeline: Pipeline, today: date) -> list[Terms]:
     slas = pipeline.slas.exclude(ends_on__lt=today).prefetch_related("versions")
     in_force = [sla.terms_on(today) for sla in slas if sla.starts_on <= today]
     return [terms for terms in in_force if terms.measure.audited]
@@ -94,7 +100,8 @@ def _is_models_accuracy(terms: Terms) -> bool:
     return terms.metric == "field_accuracy" and terms.basis != Basis.DELIVERED and not terms.score_absent
 
 
-def _scope(terms: Terms, documents: Documents) -> np.ndarray:
+def scope_of(terms: Terms, documents: Documents) -> np.ndarray:
+    """Which fields of which documents count under the terms."""
     scope = ~documents.routed if terms.basis == Basis.AUTO_APPROVED else np.ones_like(documents.routed)
     if terms.fields:
         scope &= np.isin(documents.fields, terms.fields)

@@ -5,7 +5,7 @@ marks the documents of the later sample.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,13 @@ class Ratio:
     y: np.ndarray
     x: np.ndarray
     after: np.ndarray
+    days: np.ndarray
 
     def only(self, weights: np.ndarray) -> "Ratio":
-        return Ratio(self.y * weights, self.x * weights, self.after)
+        return replace(self, y=self.y * weights, x=self.x * weights)
 
     def without(self, part: "Ratio") -> "Ratio":
-        return Ratio(self.y - part.y, self.x - part.x, self.after)
+        return replace(self, y=self.y - part.y, x=self.x - part.x)
 
     def level(self, side: np.ndarray) -> float | None:
         total = self.x[side].sum()
@@ -78,6 +79,7 @@ def shift(ratio: Ratio) -> Shift | None:
     spread = np.sqrt((np.bincount(ratio.after, pulls**2, 2) * counts).mean())
     # A small side that happens to be uniform looks exact by itself, so both sides' spread also counts.
     noise = max(np.sqrt(pulls @ pulls), spread * np.sqrt((1 / counts).sum()) / 2)
+    noise = np.sqrt(noise**2 + _wobble_variance(ratio, pulls))
     floor = 1e-9 * (abs(before) + abs(change)) + 1e-300  # for two constants
     return Shift(
         before, before + change, float(change / max(noise, floor)), float(change / max(spread, floor))
@@ -90,15 +92,33 @@ def blame_segments(ratio: Ratio, segments: Mapping[tuple[str, str], np.ndarray])
     Leaving a segment out catches both ways in which it can be the cause: it changed, or it was always
     different and grew.
     """
-    parts = [_part(ratio, ratio.only(mask), *name, segment=True) for name, mask in segments.items()]
-    blamed = [part for part in _beyond_noise(parts) if part.explained >= LEAST_EXPLAINED]
-    return sorted(blamed, key=lambda part: -part.z)
+    return _surest([_part(ratio, ratio.only(mask), *name, segment=True) for name, mask in segments.items()])
 
 
-def blame_fields(ratio: Ratio, fields: Mapping[str, Ratio]) -> list[Part]:
+def blame_fields(fields: Mapping[str, Ratio]) -> list[Part]:
     """The fields that moved more than the others, if together they account for most of the change."""
+    first, *rest = fields.values()
+    ratio = replace(
+        first, y=sum((part.y for part in rest), first.y), x=sum((part.x for part in rest), first.x)
+    )
     blamed = _beyond_noise([_part(ratio, part, name, "", segment=False) for name, part in fields.items()])
     return sorted(blamed, key=lambda part: -part.explained) if sum(p.explained for p in blamed) > 0.5 else []
+
+
+def blame_volume(
+    after: np.ndarray, daily: tuple[float, float], segments: Mapping[tuple[str, str], np.ndarray]
+) -> list[Part]:
+    """The segments that carry a change in the number of documents a day, which was `daily` on each side."""
+    parts: list[Part | None] = []
+    ones, change = np.ones(len(after)), daily[1] - daily[0]
+    for name, mask in segments.items():
+        if change and (share := shift(Ratio(mask * ones, ones, after, 0 * after))):
+            before, now = share.before * daily[0], share.after * daily[1]
+            z = share.z * float(np.sign(change))
+            parts.append(
+                Part(*name, min((now - before) / change, 1), z, before, now, share.before, share.after)
+            )
+    return _surest(parts)
 
 
 def explained_by_mix(ratio: Ratio, groups: np.ndarray) -> float:
@@ -114,11 +134,12 @@ def explained_by_mix(ratio: Ratio, groups: np.ndarray) -> float:
     return float((expected - before) / change) if change else 0.0
 
 
-def first_day_of_change(ratio: Ratio, days: np.ndarray) -> int | None:
+def first_day_of_change(ratio: Ratio) -> int | None:
     """The day that best divides the documents into an old level and a new one."""
-    dates, codes = np.unique(days[ratio.x > 0], return_inverse=True)
+    dates, codes = np.unique(ratio.days[ratio.x > 0], return_inverse=True)
     y, x, count = (
-        np.bincount(codes, column[ratio.x > 0]).cumsum() for column in (ratio.y, ratio.x, np.ones(len(days)))
+        np.bincount(codes, column[ratio.x > 0]).cumsum()
+        for column in (ratio.y, ratio.x, np.ones(len(ratio.x)))
     )
     if len(dates) < 2:
         return None
@@ -159,3 +180,18 @@ def _blameless_variance(whole: Ratio, rest: Ratio, pulls: np.ndarray) -> float:
 def _beyond_noise(parts: list[Part | None]) -> list[Part]:
     tried = [part for part in parts if part]
     return [part for part in tried if part.z > evidence_bar(len(tried))]
+
+
+def _surest(parts: list[Part | None]) -> list[Part]:
+    blamed = [part for part in _beyond_noise(parts) if part.explained >= LEAST_EXPLAINED]
+    return sorted(blamed, key=lambda part: -part.z)
+
+
+def _wobble_variance(ratio: Ratio, pulls: np.ndarray) -> float:
+    """What ordinary day-to-day variation, as the earlier days show it, adds to the change's variance."""
+    day = ratio.days - ratio.days.min()
+    earlier, later = (np.bincount(day, ratio.x * side) for side in (~ratio.after, ratio.after))
+    concentration = [float(x @ x) / x.sum() ** 2 for x in (earlier, later)]
+    own = pulls * ~ratio.after
+    excess = (np.bincount(day, own) ** 2).sum() - own @ own
+    return max(float(excess), 0.0) / concentration[0] * sum(concentration)

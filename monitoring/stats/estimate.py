@@ -65,6 +65,15 @@ class Calibration:
         reach = Z * np.sqrt(pulls @ pulls + chance + mix + 1) / total / (value * (1 - value))
         return Estimated(value, float(expit(logit(value) - reach)), float(expit(logit(value) + reach)))
 
+    def expected(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+        """For each field of each document: the chance that it is scored as correct, and that it is scored."""
+        filled = documents.filled
+        scored = np.where(filled, self.coverage, 0.0)
+        correct = scored.copy()
+        correct[filled] *= expit(self._terms(documents, filled) @ self.right.slopes)
+        scored[~filled] = expit(self._terms(documents, ~filled) @ self.missed.slopes)
+        return correct, scored
+
     def _terms(self, documents: Documents, slots: np.ndarray) -> np.ndarray:
         """A row for each chosen field of each document."""
         row, field = np.nonzero(slots)

@@ -1,0 +1,1 @@
+"""Why an alert fired: worked out in the background, from summaries and bounded samples. For staff only."""
