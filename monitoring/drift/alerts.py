@@ -42,15 +42,18 @@ def priority(signal: Signal, reading: Reading) -> Priority:
     return Priority.P2 if reading.level is Level.MAJOR and not good_news else Priority.P3
 
 
-def is_news(reading: Reading) -> bool:
-    """Whether an alert opens on this reading. None does for a shift that is over, or once data has stopped."""
-    return reading.level.drifted and reading.week.result.documents > 0
-
-
-def covered(signal: Signal, readings: Mapping[str, Reading]) -> bool:
-    """A class's confidence needs no alert of its own while that of all documents has one as urgent."""
-    whole = readings.get(f"fields.{signal.subject}.confidence") if signal.document_class else None
-    return whole is not None and whole.level.severity >= readings[signal.name].level.severity
+def finding(signal: Signal, readings: Mapping[str, Reading], alerted: bool) -> AlertKind | None:
+    """The kind of alert that a date's readings call for, given whether the signal has a drift alert already."""
+    reading = readings[signal.name]
+    if not is_open(reading.episode):
+        return AlertKind.DECILES if reading.decile else None
+    if not reading.level.drifted or not reading.week.result.documents:
+        return None  # the shift is over, or the data has stopped
+    # A class's confidence needs no alert of its own while that of all documents has one as urgent.
+    whole = readings.get(signal.whole) if signal.document_class else None
+    return (
+        None if whole and whole.level.severity >= reading.level.severity and not alerted else AlertKind.DRIFT
+    )
 
 
 def update_alerts(pipeline: Pipeline, feed: Feed, readings: Mapping[str, Reading]) -> None:
@@ -58,20 +61,8 @@ def update_alerts(pipeline: Pipeline, feed: Feed, readings: Mapping[str, Reading
     drift, deciles = (standing(pipeline, feed, kind) for kind in (AlertKind.DRIFT, AlertKind.DECILES))
     for name, reading in readings.items():
         signal = Signal.named(name)
-        if reading.episode and is_open(reading.episode):
-            if is_news(reading) and (name in drift or not covered(signal, readings)):
-                _raise_drift(pipeline, signal, reading, reading.episode)
-        elif reading.decile and reading.decile_episode:
-            raise_alert(
-                pipeline,
-                AlertKind.DECILES,
-                name,
-                priority=Priority.P3,
-                summary=words.decile_sentence(signal, reading.decile),
-                signals=[name],
-                size=abs(reading.decile.after - reading.decile.before),
-                started_on=reading.decile_episode.opened,
-            )
+        if kind := finding(signal, readings, name in drift):
+            _raise(pipeline, kind, signal, reading)
     for name in drift:
         episode = readings[name].episode if name in readings else None
         if not is_open(episode):
@@ -82,23 +73,26 @@ def update_alerts(pipeline: Pipeline, feed: Feed, readings: Mapping[str, Reading
             clear_alert(pipeline, AlertKind.DECILES, name, reason=CLEARED)
 
 
-def _raise_drift(pipeline: Pipeline, signal: Signal, reading: Reading, episode: Episode) -> None:
-    result = reading.deciding.result
-    moved, size = result.movement, result.psi
-    if moved and moved.subject is Subject.VOLUME:
+def _raise(pipeline: Pipeline, kind: AlertKind, signal: Signal, reading: Reading) -> None:
+    episode, result = reading.episode, reading.deciding.result
+    size, evidence, started_on = result.psi, {}, None
+    if kind == AlertKind.DECILES and reading.decile:
+        size = abs(reading.decile.after - reading.decile.before)
+    elif episode:
+        evidence = {"episode": msgspec.structs.replace(episode, clear_days=0), "baseline": episode.baseline}
+        started_on = episode.began
+    if (moved := result.movement) and moved.subject is Subject.VOLUME:
         size = max(moved.before, moved.after) / max(min(moved.before, moved.after), 1)
     raise_alert(
         pipeline,
-        AlertKind.DRIFT,
+        kind,
         signal.name,
         priority=priority(signal, reading),
-        summary=words.sentence(signal, reading),
+        summary=words.finding(signal, reading),
         signals=[signal.name],
         size=size,
-        evidence=msgspec.to_builtins(
-            {"episode": msgspec.structs.replace(episode, clear_days=0), "baseline": episode.baseline}
-        ),
-        started_on=episode.began,
+        evidence=msgspec.to_builtins(evidence),
+        started_on=started_on,
     )
 
 
@@ -119,3 +113,10 @@ def accept_as_normal(alert: Alert, actor: object) -> None:
     alert.record("accepted", f"The state since {words.day_of(since)} is the new normal.", actor)
     clear_alert(pipeline, AlertKind.DRIFT, alert.subject, reason="It was accepted as the new normal.")
     restate(settings_of(pipeline))
+
+
+def accept_signal(pipeline: Pipeline, name: str, actor: object) -> None:
+    alert = standing(pipeline, Signal.named(name).feed, AlertKind.DRIFT).get(name)
+    if alert is None:
+        raise ValidationError({"signal": "This signal has no drift alert to accept."})
+    accept_as_normal(alert, actor)

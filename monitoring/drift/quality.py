@@ -139,17 +139,11 @@ def _breaches(rule: QualityRule, series: Series[Sketch], dates: Span) -> Iterato
             )
 
 
-def range_of(rule: QualityRule) -> str:
-    if rule.minimum is None or rule.maximum is None:
-        return f"at most {rule.maximum:g}" if rule.minimum is None else f"at least {rule.minimum:g}"
-    return f"{rule.minimum:g} to {rule.maximum:g}"
-
-
 def _told(rule: QualityRule, fault: Fault) -> str:
     if fault.check == "missing":
         return f"{words.share(fault.documents / fault.of)} missing (the limit is {words.share(rule.max_missing or 0)})"
     if fault.check == "range":
-        problem = f"out of range ({range_of(rule)})"
+        problem = f"out of range ({rule.range})"
     else:
         problem = (
             "not among those allowed"

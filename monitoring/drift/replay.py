@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from datetime import date
+from itertools import filterfalse
 
 from monitoring.drift.settings import Plan
 from monitoring.drift.signals import Signal
@@ -33,7 +34,7 @@ def replay(
     kept = {episode.baseline for episode in known.values() if episode.baseline}
     history = History(pipeline, feed, [*plan.policy.needs(dates), *kept])
     unfinished = {name for name, episode in known.items() if is_open(episode)}
-    for name in sorted({*history.watched(), *unfinished} - set(plan.settings.ignored)):
+    for name in filterfalse(plan.ignores, sorted({*history.watched(), *unfinished})):
         try:
             readings = dict(_follow(history, name, dates, plan, before.get(name), alerted.get(name)))
         except Exception:

@@ -92,10 +92,15 @@ def overall_level(levels: Iterable[Level]) -> Level:
 
 def ranked(readings: Mapping[str, Reading]) -> list[str]:
     def badness(name: str) -> tuple[object, ...]:
-        reading = readings[name]
+        reading, signal = readings[name], Signal.named(name)
         if reading.level.drifted:
-            return -reading.level.severity, -(reading.deciding.result.psi or 0), Signal.named(name).order
-        return 0, reading.level is Level.INSUFFICIENT, Signal.named(name).order
+            return (
+                -reading.level.severity,
+                name != signal.whole,
+                -(reading.deciding.result.psi or 0),
+                signal.order,
+            )
+        return 0, reading.level is Level.INSUFFICIENT, 0, signal.order
 
     return sorted(readings, key=badness)
 

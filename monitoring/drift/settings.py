@@ -1,6 +1,5 @@
 """A pipeline's drift settings, and the policy that they make for each signal and date."""
 
-from collections import defaultdict
 from dataclasses import asdict, fields, replace
 from datetime import date, timedelta
 from typing import Any
@@ -9,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from accounts.models import log
+from monitoring.drift.signals import Signal
 from monitoring.models.drift import AcceptedShift, Baseline, DriftSettings
 from monitoring.models.pipelines import Pipeline
 from monitoring.stats.drift.levels import Thresholds
@@ -51,16 +51,21 @@ class Plan:
             BaselineKind(settings.baseline),
             Span(first, last) if first and last else None,
         )
-        self.accepted: dict[str, list[AcceptedShift]] = defaultdict(list)
-        for shift in pipeline.accepted_shifts.all():
-            self.accepted[shift.signal].append(shift)
+        self.accepted = list(pipeline.accepted_shifts.all())
 
     def on(self, name: str, day: date, signals: int) -> Policy:
-        since = [shift.normal_since for shift in self.accepted.get(name, ()) if shift.accepted_on <= day]
+        since = [shift.normal_since for shift in self._accepted(name) if shift.accepted_on <= day]
         return replace(self.policy, signals=signals, normal_since=since[-1] if since else None)
 
     def accepts(self, name: str, day: date) -> bool:
-        return any(shift.accepted_on == day for shift in self.accepted.get(name, ()))
+        return any(shift.accepted_on == day for shift in self._accepted(name))
+
+    def ignores(self, name: str) -> bool:
+        return name in self.settings.ignored or Signal.named(name).whole in self.settings.ignored
+
+    def _accepted(self, name: str) -> list[AcceptedShift]:
+        """What is decided for a field's confidence holds for each of its classes too."""
+        return [shift for shift in self.accepted if shift.signal in (name, Signal.named(name).whole)]
 
 
 def checked_thresholds(given: dict[str, float]) -> Thresholds:
@@ -99,6 +104,12 @@ def update_settings(pipeline: Pipeline, actor: object, **changes: Any) -> DriftS
     log(actor, "drift.settings", f"{pipeline}: changed the drift settings", pipeline.customer, **changes)
     restate(settings)
     return settings
+
+
+@transaction.atomic
+def ignore_signal(pipeline: Pipeline, name: str, actor: object) -> None:
+    pipeline.lock()
+    update_settings(pipeline, actor, ignored=sorted({*settings_of(pipeline).ignored, name}))
 
 
 def restate(settings: DriftSettings) -> None:

@@ -86,5 +86,10 @@ class Signal:
         return self.aspect == "confidence" and not self.document_class
 
     @property
+    def whole(self) -> str:
+        """The name of the same signal over all classes."""
+        return of_field(self.subject, self.aspect) if self.document_class else self.name
+
+    @property
     def order(self) -> tuple[int, str, str]:
         return LAYERS.index(self.layer), self.subject, self.name

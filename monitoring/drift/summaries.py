@@ -22,7 +22,9 @@ from monitoring.stats.sketch import Rate, Sketch, Summaries
 def replace(pipeline: Pipeline, feed: Feed, by_day: Mapping[date, Summaries]) -> None:
     pipeline.signal_summaries.filter(feed=feed, day__in=by_day, sealed=False).delete()
     SignalSummary.objects.bulk_create(
-        SignalSummary(pipeline=pipeline, feed=feed, day=day, data=sketch.pack(summaries))
+        SignalSummary(
+            pipeline=pipeline, feed=feed, day=day, signals=len(summaries), data=sketch.pack(summaries)
+        )
         for day, summaries in by_day.items()
         if summaries
     )
@@ -39,8 +41,9 @@ class History:
             reduce(or_, (Q(day__range=span) for span in spans)), feed=feed
         )
         self.days: dict[date, dict[str, Any]] = {}
-        for day, data in rows.order_by("day", "id").values_list("day", "data").iterator(50):
-            summaries = sketch.unpack(data, wanted)
+        counts: dict[date, int] = {}
+        for day, data, count in rows.order_by("day", "id").values_list("day", "data", "signals").iterator(50):
+            summaries, counts[day] = sketch.unpack(data, wanted), max(count, counts.get(day, 0))
             if day in self.days:  # rows that came after the day was sealed
                 collector = Collector()
                 collector.add(self.days[day])
@@ -51,7 +54,7 @@ class History:
         for day, summaries in self.days.items():
             for name, summary in summaries.items():
                 self._by_name[name][day] = summary
-        self._signal_counts = Series({day: len(summaries) for day, summaries in self.days.items()})
+        self._signal_counts = Series(counts)
 
     def daily(self, name: str) -> dict[date, Any]:
         """A feature or field that a document does not mention is missing from it, or not populated."""
@@ -115,7 +118,11 @@ def daily(pipeline: Pipeline, names: Collection[str], span: Span) -> dict[str, d
 
 
 def merged(pipeline: Pipeline, name: str, span: Span) -> Sketch | Rate | None:
-    days: list[Any] = list(daily(pipeline, [name], span)[name].values())
+    return total(daily(pipeline, [name], span)[name], span)
+
+
+def total(by_day: Mapping[date, Any], span: Span) -> Sketch | Rate | None:
+    days = [summary for day, summary in sorted(by_day.items()) if span.first <= day <= span.last]
     if not days:
         return None
     return reduce(add, days) if isinstance(days[0], Rate) else sketch.merge(days)

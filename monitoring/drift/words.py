@@ -57,7 +57,11 @@ def movement(signal: Signal, moved: Movement) -> str:
     return _SUBJECTS[moved.subject].format(title=signal.title, category=moved.category, moved=words)
 
 
-def decile_sentence(signal: Signal, bucket: Bucket) -> str:
+def finding(signal: Signal, reading: Reading) -> str:
+    """What an alert says: the drift or, without any, the decile that moved."""
+    bucket = reading.decile
+    if reading.level.drifted or bucket is None:
+        return sentence(signal, reading)
     return (
         f"{signal.title}: the share at {bucket_name(bucket.number)} went from {share(bucket.before)} "
         f"to {share(bucket.after)} in a week."
@@ -66,6 +70,10 @@ def decile_sentence(signal: Signal, bucket: Bucket) -> str:
 
 def bucket_name(number: int) -> str:
     return f"{number / BUCKETS:.1f}–{(number + 1) / BUCKETS:.1f}"
+
+
+def relative_change(bucket: Bucket) -> str:
+    return f"{bucket.after / bucket.before - 1:+.0%}".replace("-", "−") if bucket.before else "New"
 
 
 def share(value: float) -> str:
@@ -77,6 +85,10 @@ def share(value: float) -> str:
 
 def number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:.2f}" if abs(value) < 1000 else f"{value:.2g}"
 
 
 def day_of(day: date) -> str:

@@ -1301,6 +1301,7 @@ class Migration(migrations.Migration):
                         default=False, help_text="Its rows are gone, so it is never rebuilt."
                     ),
                 ),
+                ("signals", models.PositiveIntegerField(help_text="How many it holds.")),
                 ("data", models.BinaryField()),
                 (
                     "pipeline",

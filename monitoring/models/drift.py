@@ -23,6 +23,7 @@ class SignalSummary(models.Model):
     feed = models.CharField(max_length=12, choices=Feed)
     day = models.DateField()
     sealed = models.BooleanField(default=False, help_text="Its rows are gone, so it is never rebuilt.")
+    signals = models.PositiveIntegerField(help_text="How many it holds.")
     data = models.BinaryField()
 
     class Meta:
@@ -120,6 +121,16 @@ class QualityRule(models.Model):
                 violation_error_message="The largest missing share is a fraction: 0.05 for 5%%.",
             ),
         ]
+
+    @property
+    def range(self) -> str:
+        if self.minimum is None:
+            return "" if self.maximum is None else f"at most {self.maximum:.10g}"
+        return (
+            f"at least {self.minimum:.10g}"
+            if self.maximum is None
+            else f"{self.minimum:.10g} to {self.maximum:.10g}"
+        )
 
 
 class ChangeKind(models.TextChoices):

@@ -8,7 +8,15 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from monitoring.stats.drift.evidence import Daily, Floats, Wobble, beyond_noise, score_z, share_z, wobble_of
+from monitoring.stats.drift.evidence import (
+    Daily,
+    Floats,
+    Wobble,
+    beyond_noise,
+    score_z,
+    share_beyond_noise,
+    wobble_of,
+)
 from monitoring.stats.drift.series import REFERENCE, Counts, Span, Spreads
 
 DECILES = np.arange(1, 10) / 10
@@ -62,14 +70,14 @@ class Bins:
     def share_moved(self, bins: slice, chance: float) -> bool:
         """Whether the share of documents in these bins changed beyond noise."""
         now, then = self._lists
-        z = share_z(sum(now[bins]), sum(now), sum(then[bins]), sum(then))
+        shares = (sum(now[bins]), sum(now)), (sum(then[bins]), sum(then))
 
         def measure() -> tuple[Wobble, Floats, Floats]:
             scores = np.zeros(len(now))
             scores[bins] = 1
             return self._measure(scores)
 
-        return beyond_noise(z, chance, measure, self.baseline_span != REFERENCE)
+        return share_beyond_noise(*shares, chance, measure, self.baseline_span != REFERENCE)
 
     def bin_moved(self, index: int, chance: float) -> bool:
         return self.share_moved(slice(index, index + 1 or None), chance)

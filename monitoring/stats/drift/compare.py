@@ -68,6 +68,10 @@ class Comparison(Struct, array_like=True, gc=False):
     def n_baseline(self) -> int:
         return round(self.base_documents * (1 - (self.missing_baseline or 0)))
 
+    @property
+    def unproven(self) -> bool:
+        return self.level is Level.STABLE and self.size.drifted
+
     def judge(self, *findings: "Finding") -> "Comparison":
         """Take the level of the largest finding that is proven, trying the proofs only as far as needed."""
         self.movement = findings[0][1]
@@ -254,7 +258,7 @@ def _compare_rates(
         return wobble, current_weights * (count / now.weight), weights * (base_count / then.weight)
 
     def proven() -> bool:
-        return evidence.beyond_noise(evidence.share_z(hits, count, base_hits, base_count), chance, measure)
+        return evidence.share_beyond_noise((hits, count), (base_hits, base_count), chance, measure)
 
     size = worst(thresholds.of_rate(before, after), thresholds.of_spread(result.psi))
     if series.only_rises and after < before:

@@ -91,6 +91,27 @@ def beyond_noise(
     return p_value(z * sqrt(sampling / variance), freedom) <= chance
 
 
+def share_beyond_noise(
+    current: tuple[float, float],
+    baseline: tuple[float, float],
+    chance: float,
+    measure: Callable[[], tuple[Wobble, Floats, Floats]],
+    independent_days: bool = True,
+) -> bool:
+    """The same for a share, given each period's hits and documents.
+
+    A rare share in a small week could fall to nothing unnoticed, so the chance set aside for that is free.
+    """
+    z = share_z(*current, *baseline)
+    if p_value(z) >= 2 * chance:
+        return False
+    hits, count = current
+    rose = hits * baseline[1] > baseline[0] * count
+    if p_value(share_z(0 if rose else count, count, *baseline)) >= chance:
+        chance *= 2
+    return beyond_noise(z, chance, measure, independent_days)
+
+
 def wobble_of(daily: Daily, variance: float) -> Wobble:
     """How much a score, whose variance between documents is given, moves from day to day beyond sampling.
 

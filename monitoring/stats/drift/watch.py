@@ -24,7 +24,7 @@ FEWEST_SIGNALS = 40
 # Windows overlap and a signal's tests overlap, so a year's 365 checks raise about this many checks' alerts.
 INDEPENDENT_CHECKS = 180
 # How the chance of a false alert is shared out.
-WEEK_SHARE, MONTH_SHARE, DECILE_SHARE = 0.8, 0.2, 0.2
+WEEK_SHARE, MONTH_SHARE, DECILE_SHARE = 0.9, 0.1, 0.1
 
 
 class BaselineKind(StrEnum):
@@ -131,7 +131,7 @@ class Reading(Struct, array_like=True, gc=False):
 
     @property
     def unproven(self) -> bool:
-        return self.level is Level.STABLE and any(look.result.size.drifted for look in self._looks)
+        return self.level is Level.STABLE and any(look.result.unproven for look in self._looks)
 
     @property
     def clear(self) -> bool | None:

@@ -1,0 +1,44 @@
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from monitoring.charts.base import MUTED, Chart, text
+from monitoring.models.drift import PipelineChange
+
+# More labels than this would run into each other, so the rest show on hover only.
+MOST_LABELS = 3
+
+
+def marked(chart: Chart, changes: Iterable[PipelineChange]) -> Chart:
+    """A chart over dates, with a dotted line on each day that the service was changed. For staff only."""
+    days: dict[str, list[PipelineChange]] = defaultdict(list)
+    for change in changes:
+        days[change.day.isoformat()].append(change)
+    if not days:
+        return chart
+    line = {"color": MUTED, "width": 1, "dash": "dot"}
+    shapes = [
+        {"type": "line", "x0": day, "x1": day, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+        for day in days
+    ]
+    labels = [
+        {
+            "x": day,
+            "yref": "paper",
+            "y": 1,
+            "xanchor": "right",
+            "yanchor": "top",
+            "textangle": -90,
+            "showarrow": False,
+            "text": text(same_day[-1].description[:18]) if len(days) <= MOST_LABELS else "◆",
+            "hovertext": "<br>".join(text(change.label) for change in same_day),
+            "font": {"size": 11},
+        }
+        for day, same_day in days.items()
+    ]
+    layout = {
+        "shapes": [*chart.layout.get("shapes", ()), *shapes],
+        "annotations": [*chart.layout.get("annotations", ()), *labels],
+    }
+    told = "; ".join(f"{change.label} on {day}" for day in list(days)[-MOST_LABELS:] for change in days[day])
+    return replace(chart, layout=chart.layout | layout, description=f"{chart.description} Changes: {told}.")
