@@ -8,7 +8,7 @@ from itertools import groupby
 
 from accounts.models import Customer
 from monitoring.alerting import wording
-from monitoring.alerting.breaches import below_target, has_verdict
+from monitoring.alerting.breaches import below_target, has_verdict, was_restated
 from monitoring.contracts import plain_words
 from monitoring.evaluation.figures import Ledger
 from monitoring.models.incidents import Incident, IncidentState
@@ -86,7 +86,7 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
         incidents=[
             contents.IncidentLine(i.pk, i.first_day, i.last_day, i.reading["display"], i.plan_summary)
             for i in reversed(sla.incidents.all())
-            if _concerns(i, readings[0].date, last)
+            if _concerns(i, readings[0].date, last) and (BREACHED in verdicts or _still_stands(i))
         ],
     )
 
@@ -167,3 +167,8 @@ def _concerns(incident: Incident, first: date, last: date) -> bool:
     if incident.months:
         return last.isoformat() in incident.months
     return incident.first_day <= last and (incident.last_day or first) >= first
+
+
+def _still_stands(incident: Incident) -> bool:
+    """Corrected data may have done away with an incident that is not withdrawn yet."""
+    return not was_restated(incident.sla, incident.noticed_at, incident.months, until=incident.last_day)

@@ -59,7 +59,7 @@ def weights_from_chances(rows, first, last):
         drawn[row["stratum"]] += 1 / float(row["inclusion_probability"])
         done[row["stratum"]] += (row["outcome"] != "outstanding") / float(row["inclusion_probability"])
     return [
-        drawn[row["stratum"]] / done[row["stratum"]] / float(row["inclusion_probability"]) if counted else 0
+        drawn[row["stratum"]] / done[row["stratum"]] / float(row["inclusion_probability"]) if counted and row["outcome"] != "outstanding" else 0
         for row, counted in zip(rows, counts, strict=True)
     ]
 
@@ -71,7 +71,7 @@ def assert_prints_as(value, display):
 
 
 def sheets(content):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
     return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
 
 

@@ -117,7 +117,8 @@ def test_late_labels_make_a_revision_and_leave_the_first_alone(pipeline, custome
     second = Statement.objects.in_force().get()
     assert second.revision == 2 and what_changed(second) == (
         "The verdict changed from met to breached. The closing figure changed from 100.00% to 72.00%. "
-        "The credit changed from none to 25%. Labels: 5 audited fields added, 2 audited fields scored differently."
+        "The credit changed from none to 25%. The incident of 17 June 2026 was added. "
+        "Labels: 5 audited fields added, 2 audited fields scored differently."
     )
     assert [client.get(address + file).content for file in files] == as_issued
     assert "Revised statement: Acme, May 2026, revision 2" in [mail["Subject"] for mail in smtp.received]
@@ -263,4 +264,4 @@ def test_a_name_in_any_script_prints_with_a_font_that_has_it(pipeline, customer,
     ]
     assert any(font in embedded for embedded in fonts) and "missing" not in caplog.text
     if font in ("CJK", "NotoSans"):  # The other scripts are reordered and joined for print.
-        assert name in printed(pdf)
+        assert name in printed(pdf).replace("\0", "")  # pypdf pads what it reads from a CFF font.
