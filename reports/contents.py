@@ -51,7 +51,7 @@ class IncidentLine(Struct):
     id: int
     first_day: date
     last_day: date | None
-    display: str
+    finding: str
     plan: str
 
     @property
@@ -137,7 +137,7 @@ class Section(Struct):
     @property
     def credit_display(self) -> str:
         if self.credit_percent is None:
-            return "Not agreed"
+            return "No tiers"
         return "None" if self.credit_percent == "0" else f"{self.credit_percent}%"
 
     @property

@@ -84,7 +84,7 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
         ],
         exclusions=_exclusions(terms, first, last),
         incidents=[
-            contents.IncidentLine(i.pk, i.first_day, i.last_day, i.reading["display"], i.plan_summary)
+            contents.IncidentLine(i.pk, i.first_day, i.last_day, _finding(i), i.plan_summary)
             for i in reversed(sla.incidents.all())
             if _concerns(i, readings[0].date, last) and (BREACHED in verdicts or _still_stands(i))
         ],
@@ -138,7 +138,7 @@ def _match_rules(terms: Terms, first: date, last: date) -> dict[str, str]:
     for row in terms.sla.pipeline.match_rules.all() if terms.measure.audited else ():
         if row.effective_from <= last and (not terms.fields or row.field in terms.fields):
             options = (
-                f"{name.replace('_', ' ')} {value}" for name, value in row.rule.items() if name != "match"
+                f"{name.replace('_', ' ')} “{value}”" for name, value in row.rule.items() if name != "match"
             )
             words = ", ".join([row.rule["match"], *sorted(options)])
             if row.effective_from <= first:
@@ -159,6 +159,10 @@ def _exclusions(terms: Terms, first: date, last: date) -> list[contents.Exclusio
         and (terms.measure.audited or not exclusion.feature)
         and (not terms.document_class or exclusion.document_class in ("", terms.document_class))
     ]
+
+
+def _finding(incident: Incident) -> str:
+    return f"Found at {incident.reading['display']}, for {incident.reading['period']}."
 
 
 def _concerns(incident: Incident, first: date, last: date) -> bool:

@@ -44,7 +44,7 @@ class StatedIncidentSerializer(Serializer[Any]):
     id = fields.IntegerField()
     first_day = fields.DateField()
     last_day = fields.DateField(allow_null=True)
-    display = fields.CharField()
+    finding = fields.CharField()
     plan = fields.CharField()
 
 

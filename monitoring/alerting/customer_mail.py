@@ -52,7 +52,7 @@ def _warning(sla: Sla) -> Letter:
     )
     return Letter(
         label="Early warning",
-        headline=f"{pipeline}: {reading.terms.measure.name} is at risk of missing the "
+        headline=f"{reading.terms.measure.name} for {pipeline} is at risk of missing the "
         f"{reading.terms.target_display} target",
         paragraphs=[
             wording.figure(reading),

@@ -138,14 +138,15 @@ def publish_plan(
     planned = [PlanStep(incident=incident, **step) for step in steps]
     if not planned:
         raise ValidationError("A plan needs at least one step.")
+    if len({step.action for step in planned}) < len(planned):
+        raise ValidationError("Two steps have the same words. Say how they differ.")
     news = _plan_news(incident, summary, planned)
-    if not news:
-        return
     incident.steps.all().delete()
     PlanStep.objects.bulk_create(planned)
     incident.plan_summary, incident.plan_published_at = summary, incident.plan_published_at or now()
     incident.save(update_fields=["plan_summary", "plan_published_at"])
-    post_update(incident, news, actor=actor, notify=notify)
+    if news:
+        post_update(incident, news, actor=actor, notify=notify)
     review_plan(incident)
 
 

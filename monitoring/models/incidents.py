@@ -87,9 +87,7 @@ class Incident(models.Model):
         ]
 
     def __str__(self) -> str:
-        return (
-            f"{self.sla.pipeline}: {self.reading['metric_name']} missed the {self.reading['target']} target"
-        )
+        return f"{self.reading['metric_name']} for {self.sla.pipeline} missed the {self.reading['target']} target"
 
     def get_absolute_url(self) -> str:
         return reverse("incident", args=[self.customer.slug, self.pk])

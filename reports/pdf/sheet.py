@@ -97,7 +97,7 @@ class Sheet(FPDF):
         self.rect(x, y, width, height, "F", round_corners=bool(radius), corner_radius=radius)
 
     def heading(self, text: str) -> None:
-        self.keep(28)
+        self.keep(24)
         self.ln(6)
         self.words(text, 10, bold=True)
         self.ln(1.5)

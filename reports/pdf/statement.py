@@ -92,9 +92,7 @@ def _section(sheet: Sheet, section: Section) -> None:
     if len(section.by_field) > 1:
         _fields(sheet, section)
     sheet.heading("Incidents")
-    sheet.facts(
-        (incident.period, f"Found at {incident.display}. {incident.plan}") for incident in section.incidents
-    )
+    sheet.facts((incident.period, f"{incident.finding} {incident.plan}") for incident in section.incidents)
     if not section.incidents:
         sheet.words("None in this period.", 8.5, MUTED)
     if section.exclusions:
@@ -102,7 +100,8 @@ def _section(sheet: Sheet, section: Section) -> None:
         sheet.facts((exclusion.scope, exclusion.reason) for exclusion in section.exclusions)
         sheet.facts(section.both_ways)
     sheet.heading("Terms")
-    sheet.facts(section.all_terms)
+    terms = (f"{name}: {'; '.join(words.splitlines())}" for name, words in section.all_terms)
+    sheet.words("  ·  ".join(terms), 8, MUTED)
 
 
 def _tiles(sheet: Sheet, section: Section) -> None:

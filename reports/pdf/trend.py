@@ -52,8 +52,8 @@ def draw_trend(sheet: Sheet, section: Section) -> None:
 def _ticks(low: float, high: float) -> list[float]:
     """Round numbers that enclose both."""
     span = (high - low) or abs(high) / 50 or 0.01
-    power = 10 ** floor(log10(span / 4))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= span / 4)
+    power = 10 ** floor(log10(span / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= span / 5)
     first, last = floor(low / step), ceil(high / step)
     return [round(number * step, 12) for number in range(min(first, last - 1), last + 1)]
 

@@ -29,7 +29,7 @@ def test_a_clear_breach_pages_at_once_and_is_mailed_after_an_hour(timeline, pipe
     timeline.wait(minutes=2)
     timeline.wait(hours=5)
     (mail,) = timeline.mail
-    assert mail["Subject"] == f"{ANNOUNCED}: Invoices: Field accuracy missed the 95% target"
+    assert mail["Subject"] == f"{ANNOUNCED}: Field accuracy for Invoices missed the 95% target"
     for part in ("plain", "html"):
         body = mail.get_body(part).get_content()
         assert "75.00%" in body and "will follow by 19 June 2026, 12:00 UTC" in body

@@ -59,7 +59,9 @@ def weights_from_chances(rows, first, last):
         drawn[row["stratum"]] += 1 / float(row["inclusion_probability"])
         done[row["stratum"]] += (row["outcome"] != "outstanding") / float(row["inclusion_probability"])
     return [
-        drawn[row["stratum"]] / done[row["stratum"]] / float(row["inclusion_probability"]) if counted and row["outcome"] != "outstanding" else 0
+        drawn[row["stratum"]] / done[row["stratum"]] / float(row["inclusion_probability"])
+        if counted and row["outcome"] != "outstanding"
+        else 0
         for row, counted in zip(rows, counts, strict=True)
     ]
 

@@ -40,7 +40,10 @@ class StepForm(forms.ModelForm):
         model = PlanStep
         fields = ["action", "owner", "due_on", "done"]
         labels = {"action": "Step", "due_on": "Due"}
-        widgets = {"due_on": forms.DateInput({"type": "date"})}
+        widgets = {
+            "action": forms.TextInput({"placeholder": "Add a step"}),
+            "due_on": forms.DateInput({"type": "date"}),
+        }
 
 
-StepForms = forms.formset_factory(StepForm, extra=3, max_num=MAX_STEPS, validate_max=True, can_delete=True)
+StepForms = forms.formset_factory(StepForm, extra=10, max_num=MAX_STEPS, validate_max=True, can_delete=True)
