@@ -220,6 +220,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "accounts.api.base.AlwaysAnswer",
     "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.base.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["accounts.api.base.HasRole"],
+    "DEFAULT_METADATA_CLASS": "accounts.api.base.NoMetadata",
     "DEFAULT_PAGINATION_CLASS": "accounts.api.base.Pages",
     "DEFAULT_PARSER_CLASSES": ["accounts.api.base.StorableJson"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

@@ -11,6 +11,7 @@ from django.db import DataError
 from django.http import Http404
 from rest_framework import exceptions
 from rest_framework.authentication import TokenAuthentication
+from rest_framework.metadata import BaseMetadata
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.parsers import JSONParser
@@ -54,6 +55,8 @@ class HasRole(BasePermission):
             return False
         if "customer" in view.kwargs and not principal(request).is_staff:
             get_customer(request, view.kwargs["customer"])
+        if request.method not in view.allowed_methods:
+            return principal(request).is_staff  # They go on to learn that the method is the trouble.
         reading = request.method in ("GET", "HEAD", "OPTIONS")
         return principal(request).role in getattr(view, "readers" if reading else "writers", ())
 
@@ -104,6 +107,13 @@ class AlwaysAnswer(DefaultContentNegotiation):
             return super().select_renderer(request, renderers, format_suffix)
         except exceptions.NotAcceptable:
             return renderers[0], renderers[0].media_type
+
+
+class NoMetadata(BaseMetadata):
+    """OPTIONS gives only the Allow header. The schema describes the rest."""
+
+    def determine_metadata(self, request: Request, view: "APIView") -> dict[str, Any]:
+        return {}
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:

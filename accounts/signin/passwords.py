@@ -51,7 +51,9 @@ class Adapter(DefaultAccountAdapter):
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         """Sends aside from the request, whose duration and outcome would tell that the address has an account."""
-        Thread(target=_send, args=[self.render_mail(template_prefix, email, context)]).start()
+        Thread(
+            name="password reset", target=_send, args=[self.render_mail(template_prefix, email, context)]
+        ).start()
 
 
 class PasswordReset(PasswordResetView):

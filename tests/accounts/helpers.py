@@ -1,5 +1,6 @@
 import re
 import runpy
+import threading
 
 from django.contrib.auth import get_user
 
@@ -25,6 +26,15 @@ def choose_password(client, link, password=NEW_PASSWORD):
 
 def link_in(text):
     return re.search(r"http://[^\s<]+/accounts/[^\s<]+", text)[0]
+
+
+def sent_link(smtp):
+    """The link in the one mail that went out."""
+    for thread in threading.enumerate():
+        if thread.name == "password reset":
+            thread.join()
+    [mail] = smtp.received
+    return link_in(mail.get_content())
 
 
 def logged():

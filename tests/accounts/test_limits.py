@@ -10,6 +10,7 @@ from django.core.cache import cache
 
 from accounts.cache import RedisOrFiles
 from tests.accounts.helpers import settings_from_environment, sign_in
+from tests.servers import free_port
 
 CUSTOMERS = "/api/v1/customers/"
 COUNT = """
@@ -21,13 +22,14 @@ for _ in range(100):
 
 
 @pytest.fixture
-def redis_server(settings, monkeypatch, free_port, tmp_path):
+def redis_server(settings, monkeypatch, tmp_path):
     if not shutil.which("redis-server"):
         pytest.skip("redis-server is not installed")
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(free_port), "--save", ""]
+    port = free_port()
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
         next(line for line in server.stdout if b"Ready to accept" in line)
-        monkeypatch.setenv("REDIS_URL", f"redis://127.0.0.1:{free_port}")
+        monkeypatch.setenv("REDIS_URL", f"redis://127.0.0.1:{port}")
         monkeypatch.setattr(RedisOrFiles, "retry_at", 0.0)
         without_redis, settings.CACHES = settings.CACHES, settings_from_environment()["CACHES"]
         yield server

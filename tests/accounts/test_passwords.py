@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 
-from tests.accounts.helpers import NEW_PASSWORD, PASSWORD, choose_password, link_in, logged, sign_in, who
+from tests.accounts.helpers import NEW_PASSWORD, PASSWORD, choose_password, logged, sent_link, sign_in, who
 
 RESET = "/accounts/password/reset/"
 
@@ -53,11 +53,11 @@ def test_a_forged_forwarding_header_does_not_lift_the_limit(client, ann, setting
     assert (neighbour.status_code == 302) == bool(proxies)
 
 
-def test_a_reset_link_works_once_and_ends_other_sessions(client, ann, inbox, settings):
+def test_a_reset_link_works_once_and_ends_other_sessions(client, ann, smtp, settings):
     elsewhere = Client()
     sign_in(elsewhere, ann.email)
     client.post(RESET, {"email": "ANN@vendor.example"}, headers={"Host": "localhost:1"})
-    link = link_in(inbox.get(timeout=20).get_content())
+    link = sent_link(smtp)
     assert link.startswith(settings.BASE_URL + "/")
     choose_password(client, client.get(link).url)
     assert who(elsewhere) is None
@@ -66,18 +66,18 @@ def test_a_reset_link_works_once_and_ends_other_sessions(client, ann, inbox, set
     assert logged() == ["user.password_set"]
 
 
-def test_a_reset_link_expires(client, ann, inbox, clock):
+def test_a_reset_link_expires(client, ann, smtp, clock):
     client.post(RESET, {"email": ann.email})
-    link = link_in(inbox.get(timeout=20).get_content())
+    link = sent_link(smtp)
     clock.shift(timedelta(minutes=61))
     assert "no longer works" in client.get(link, follow=True).text
 
 
-def test_a_stranger_gets_the_same_page_and_no_mail(client, ann, inbox):
+def test_a_stranger_gets_the_same_page_and_no_mail(client, ann, smtp):
     pages = [client.post(RESET, {"email": to}, follow=True).text for to in ("x@vendor.example", ann.email)]
     assert pages[0] == pages[1]
-    assert inbox.get(timeout=20)["To"] == ann.email
-    assert inbox.empty()
+    assert sent_link(smtp)
+    assert smtp.to(ann.email)
 
 
 def test_without_a_mail_server_reset_says_so_and_writes_no_link(client, ann, mailoutbox):

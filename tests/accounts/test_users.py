@@ -42,9 +42,9 @@ def test_a_new_link_replaces_the_old_and_neither_is_stored(api, client, bo):
     assert (client.get(bo["invitation"]["url"]).status_code, client.get(new).status_code) == (410, 200)
 
 
-def test_an_invitation_is_mailed_when_there_is_a_server(api, customer, inbox):
+def test_an_invitation_is_mailed_when_there_is_a_server(api, customer, smtp):
     invitation = api().post(USERS, BO).json()["invitation"]
-    message = inbox.get(timeout=20)
+    [message] = smtp.received
     assert (message["To"], link_in(message.get_content())) == ("bo@acme.example", invitation["url"])
     assert invitation["emailed"]
 

@@ -1,0 +1,176 @@
+"""Walks every route as every kind of caller, with every method, against the table in table.py."""
+
+import io
+import logging
+import zipfile
+from collections import Counter
+from itertools import product
+
+import pytest
+import time_machine
+from django.db import transaction
+from django.test import Client, override_settings
+from django.urls import resolve
+
+from tests.access.callers import OUTSIDERS, STAFF, STRANGERS, callers
+from tests.access.route import READS, WRITES, routed
+from tests.access.table import ROUTES
+from tests.access.world import INTERNAL, furnish
+from tests.factories import NOON
+
+OWN, OTHER = "aardvark", "zebra"
+
+pytestmark = pytest.mark.django_db
+
+
+class Site:
+    def __init__(self):
+        self.own, self.other = furnish(OWN), furnish(OTHER)
+        self.page_callers, self.api_callers = callers(self.own.customer, self.other.customer)
+        self.client = Client(raise_request_exception=False)
+
+    def callers_of(self, address):
+        return self.api_callers if endpoint(address) else self.page_callers
+
+    def ask(self, caller, method, address):
+        """The reply, with all of its text in `words`. What the request changed is undone."""
+        self.client.cookies.clear()
+        body = (
+            ("{}", "application/json") if endpoint(address) else ("a=b", "application/x-www-form-urlencoded")
+        )
+        with transaction.atomic():
+            headers = self.callers_of(address)[caller]
+            reply = self.client.generic(method, address, *(body if method in WRITES else ()), headers=headers)
+            reply.words = words_of(reply)
+            transaction.set_rollback(True)
+        return reply
+
+
+@pytest.fixture(scope="module")
+def site(django_db_setup, django_db_blocker):
+    unlimited = override_settings(
+        CACHES={"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
+    )
+    with django_db_blocker.unblock(), unlimited, time_machine.travel(NOON, tick=False), transaction.atomic():
+        logging.disable(logging.WARNING)  # Thousands of refusals would bury the trace of a crash.
+        yield Site()
+        logging.disable(logging.NOTSET)
+        transaction.set_rollback(True)
+
+
+def endpoint(address):
+    return getattr(resolve(address.partition("?")[0]).func, "cls", None)
+
+
+def words_of(reply):
+    body = reply.getvalue()
+    if body.startswith(b"PK"):  # A workbook or an archive.
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            body = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    return (str(reply.headers) + body.decode("latin-1")).lower()
+
+
+def outcome(reply):
+    return "sign in" if reply.get("Location", "").startswith("/accounts/login/?next=") else reply.status_code
+
+
+def served_methods(address):
+    """A page answers any method as it does GET, so those who may open it try only these two."""
+    return (
+        set(endpoint(address)().allowed_methods) - {"HEAD", "OPTIONS"}
+        if endpoint(address)
+        else {"GET", "POST"}
+    )
+
+
+def expected(route, address, caller, method):
+    """The outcomes that are right."""
+    if route.admits(caller, method) and method in served_methods(address):
+        objections = {400, 409, 415} if method in WRITES else set()  # The body is empty.
+        return {200, 201, 202, 204, 302, 405} | objections | route.answers
+    if not endpoint(address) and caller in STRANGERS | {"ingest"}:
+        return {"sign in"}
+    if caller in STRANGERS:
+        return {401}
+    if caller in OUTSIDERS and "customer" in route.takes:
+        return {404}
+    if endpoint(address) and method.replace("HEAD", "GET") not in served_methods(address):
+        return {403, 200 if method == "OPTIONS" else 405}
+    return {403}
+
+
+def secrets_kept_from(caller, address):
+    if caller in STAFF:
+        # Staff who open a customer's page see what the customer does.
+        return [INTERNAL] if address.startswith("/customers/") else []
+    if caller in OUTSIDERS:
+        return [INTERNAL, OWN]
+    return [INTERNAL, OTHER]
+
+
+def test_the_table_knows_every_route():
+    names = Counter(pattern.name for pattern in routed())
+    assert not [name for name, count in names.items() if name is None or count > 1], "Name each route, once."
+    listed = {route.name for route in ROUTES}
+    assert not names.keys() - listed, "Say in tests/access/table.py who may use these routes."
+    assert not listed - names.keys(), "These routes are gone."
+
+
+@pytest.mark.parametrize("route", ROUTES, ids=str)
+def test_each_caller_gets_what_the_table_says(site, route):
+    address, faults, admissions = route.address(site.own), [], set()
+    for caller, method in product(site.callers_of(address), READS + WRITES):
+        admitted = route.admits(caller, method)
+        if admitted and method not in served_methods(address) | {"OPTIONS" if endpoint(address) else "GET"}:
+            continue
+        reply = site.ask(caller, method, address)
+        if outcome(reply) not in expected(route, address, caller, method):
+            faults.append(f"{caller}: {method} gave {outcome(reply)}")
+        if leaked := [word for word in secrets_kept_from(caller, address) if word in reply.words]:
+            faults.append(f"{caller}: {method} showed {leaked}")
+        if admitted and method != "OPTIONS":
+            admissions.add(outcome(reply))
+    assert not faults, address
+    assert admissions - {405}
+
+
+@pytest.mark.parametrize(
+    "route", [r for r in ROUTES if "customer" in r.takes and r.takes & {"pipeline", "pk"}], ids=str
+)
+def test_another_customers_things_are_not_found_below_ones_own_address(site, route):
+    theirs = {"pipeline": site.other.pipeline.slug, "sla": site.other.sla.slug}
+    theirs |= {"pk": getattr(site.other, route.pk).pk} if route.pk else {}
+    swaps = [theirs, *({part: theirs[part]} for part in route.takes & {"sla", "pk"})]
+    for address in {route.address(site.own, **swap) for swap in swaps}:
+        assert_not_found(site, route, address, ["admin", "customer", "ingest"])
+
+
+@pytest.mark.parametrize("route", [r for r in ROUTES if "sla" in r.takes and "customer" in r.read], ids=str)
+def test_an_internal_sla_is_not_found_by_its_customer(site, route):
+    assert_not_found(site, route, route.address(site.own, sla=site.own.internal_sla.slug), ["customer"])
+
+
+def assert_not_found(site, route, address, names):
+    statuses = {
+        (caller, method): site.ask(caller, method, address).status_code
+        for method in served_methods(address)
+        for caller in names
+        if route.admits(caller, method) and caller in site.callers_of(address)
+    }
+    for (caller, method), status in statuses.items():
+        # Staff may be told first what is wrong with the body: nothing is hidden from them.
+        assert status in (404, 405) or (caller in STAFF and method in WRITES and status == 400), (
+            address,
+            statuses,
+        )
+
+
+def test_the_words_that_are_looked_for_do_show_to_those_who_may_see_them(site):
+    def shown(caller, name):
+        route = next(route for route in ROUTES if str(route) == name)
+        return site.ask(caller, "GET", route.address(site.own)).words
+
+    assert INTERNAL in shown("reviewer", "api-slas")
+    assert INTERNAL in shown("reviewer", "pipeline")
+    assert OTHER in shown("reviewer", "overview")
+    assert site.own.document in shown("customer", "evidence-xlsx")
