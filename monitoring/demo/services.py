@@ -55,7 +55,7 @@ class Extraction:
         outputs: dict[str, Output] = {}
         truth: dict[str, Value] = {}
         for position, (name, kind) in enumerate(self.fields.items()):
-            weight = (0.5 + position / len(self.fields)) * (4.5 if name in conditions.confuses else 1)
+            weight = (0.5 + position / len(self.fields)) * (6 if name in conditions.confuses else 1)
             confidence = round(1 / (1 + odds * weight * exp(random.gauss(-0.4, 0.9))), 3)
             truth[name] = true_value = _value(random, kind, moment)
             value = true_value if random.random() < confidence else _misread(random, true_value)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from random import Random
 from typing import Any
 
 from django.utils.timezone import now
 
 from accounts.models import Customer
+from monitoring.audits.plans import set_plan
+from monitoring.audits.worklist import outstanding
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.contracts.slas import create_sla
 from monitoring.demo.services import Case
@@ -21,12 +24,20 @@ from monitoring.models.uploads import Kind
 
 ACTOR = "demo"
 DAYS_AN_UPLOAD = 30
+MOST_EVALUATIONS = 20
 WEEKEND_VOLUME = 0.5
+BACKLOG = timedelta(days=1)
 AUDIT_DELAY = timedelta(hours=20)
 
 
 def load(story: Story, seed: int = 0) -> Pipeline:
     """Creates the story's customer and pipeline, uploads its history up to yesterday, and evaluates it."""
+    pipeline = set_up(story)
+    play(story, pipeline, seed)
+    return pipeline
+
+
+def set_up(story: Story) -> Pipeline:
     customer, _ = Customer.objects.get_or_create(
         slug=story.customer,
         defaults={
@@ -38,31 +49,35 @@ def load(story: Story, seed: int = 0) -> Pipeline:
     pipeline = create_pipeline(customer, story.slug, story.pipeline, story.service.rules, actor=ACTOR)
     for slug, terms in story.slas.items():
         create_sla(pipeline, slug, actor=ACTOR, **terms)
-    play(story, pipeline, customer.today() - timedelta(days=story.days), seed)
+    if story.drawn:
+        set_plan(pipeline, story.daily_audits, actor=ACTOR)
     return pipeline
 
 
-def catch_up(story: Story, pipeline: Pipeline) -> None:
-    """Goes on with a story that was loaded on an earlier day."""
+def play(story: Story, pipeline: Pipeline, seed: int = 0) -> None:
+    """Uploads the days that are not played yet, up to yesterday."""
     customer = pipeline.customer
-    last_played = customer.date_of(pipeline.uploads.filter(sender=ACTOR).latest("id").received_at)
-    play(story, pipeline, max(last_played, customer.today() - timedelta(days=story.days)))
-
-
-def play(story: Story, pipeline: Pipeline, first: date, seed: int = 0) -> None:
-    customer = pipeline.customer
-    loaded_on = customer.date_of(pipeline.created_at)
-    days = list(dates(first, customer.today() - timedelta(days=1)))
+    today, loaded_on = customer.today(), customer.date_of(pipeline.created_at)
+    first = today - timedelta(days=story.days)
+    if played := pipeline.uploads.filter(sender=ACTOR).last():
+        first = max(first, customer.date_of(played.received_at))
+    days = list(dates(first, today - timedelta(days=1)))
     for start in range(0, len(days), DAYS_AN_UPLOAD):
-        cases: list[Case] = []
-        audited: list[Case] = []
-        for day in days[start : start + DAYS_AN_UPLOAD]:
-            of_day = list(day_of_cases(story, customer, day, (loaded_on - day).days, seed))
-            cases += of_day
-            audited += of_day[: story.daily_audits]
+        by_day = [
+            list(day_of_cases(story, customer, day, (loaded_on - day).days, seed))
+            for day in days[start : start + DAYS_AN_UPLOAD]
+        ]
+        cases = list(chain.from_iterable(by_day))
         upload(pipeline, Kind.PREDICTIONS, [case.prediction for case in cases])
-        upload(pipeline, Kind.LABELS, [label for case in audited for label in labels(case)])
         upload(pipeline, Kind.CORRECTIONS, [fix for case in cases for fix in corrections(case)])
+        if story.drawn:
+            settle(pipeline)
+            due = set(outstanding(pipeline).filter(day__lt=today - BACKLOG).values_list("document", flat=True))
+            audited = [case for case in cases if case.prediction.id in due]
+        else:
+            # A day's documents are all alike, so its first few are a random sample.
+            audited = [case for of_day in by_day for case in of_day[: story.daily_audits]]
+        upload(pipeline, Kind.LABELS, [label for case in audited for label in labels(case)])
     settle(pipeline)
 
 
@@ -99,5 +114,9 @@ def upload(pipeline: Pipeline, kind: Kind, records: list[Any]) -> None:
 
 
 def settle(pipeline: Pipeline) -> None:
-    evaluate(pipeline.pk, seconds=float("inf"))
-    pipeline.refresh_from_db()
+    """One evaluation can ask for another, as a draw does."""
+    for _ in range(MOST_EVALUATIONS):
+        pipeline.refresh_from_db()
+        if pipeline.state.up_to_date:
+            return
+        evaluate(pipeline.pk, seconds=float("inf"))

@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from monitoring.demo.services import Conditions, DeliveryTime, Extraction, Service
 
 HISTORY_DAYS = 180
-NEW_SCANNER, NEW_MODEL, FIRST_FRENCH = 12, 15, 14
+NEW_SCANNER, NEW_MODEL, FIRST_FRENCH = 13, 15, 14
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Story:
     days: int = HISTORY_DAYS
     daily_documents: int = 70
     daily_audits: int = 12
+    drawn: bool = False  # Assay draws the audit sample
 
     @property
     def slug(self) -> str:
@@ -96,7 +97,7 @@ IN_INCIDENT = Story(
         },
     ),
     ACCURACY,
-    lambda age: Conditions(bad_scans=0.65 if age <= NEW_SCANNER else 0),
+    lambda age: Conditions(bad_scans=0.75 if age <= NEW_SCANNER else 0),
 )
 FRENCH = Story(
     "starting to send French contracts",
@@ -127,7 +128,8 @@ NEW = Story(
     ACCURACY,
     days=9,
     daily_documents=40,
-    daily_audits=6,
+    daily_audits=8,
+    drawn=True,
 )
 REGRESSION = Story(
     "a delivery-time regression model",
@@ -139,7 +141,7 @@ REGRESSION = Story(
     {
         "error": {"target": Decimal("4"), "metric": "mae"},
         "late": {
-            "target": Decimal("0.06"),
+            "target": Decimal("0.08"),
             "metric": "overrun_rate",
             "overrun_limit": Decimal(10),
             "window": "calendar_month",

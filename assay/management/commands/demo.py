@@ -9,6 +9,7 @@ from assay.management.commands import serve
 from monitoring.demo.logins import issue_logins
 from monitoring.demo.showcase import show
 from monitoring.demo.stories import STORIES
+from reports.statements import issue_now
 
 
 class Command(serve.Command):
@@ -29,7 +30,7 @@ class Command(serve.Command):
             call_command("flush", interactive=False, verbosity=0)
         self.stdout.write(f"Simulated customers, kept in {settings.DATA_DIR}:")
         for story in STORIES:
-            show(story)
+            issue_now(show(story).customer)
             self.stdout.write(f"  {story.name:<21}{story.plot}")
             self.stdout.flush()
         self.stdout.write("\nSign in with one of these. The passwords are new at every start.")

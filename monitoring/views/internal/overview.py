@@ -1,4 +1,5 @@
 from collections import Counter
+from datetime import timedelta
 
 from django import forms
 from django.conf import settings
@@ -66,7 +67,9 @@ def pipeline_overview(request: HttpRequest, customer: str, pipeline: str) -> Htt
         "periods": PERIODS,
     }
     if chosen and chosen.reading:
-        context["trend"] = trend_chart(chosen.sla, recent_points(chosen.sla, chosen.reading.date, days))
+        changes = shown.changes.filter(day__gt=chosen.reading.date - timedelta(days=days))
+        points = recent_points(chosen.sla, chosen.reading.date, days)
+        context["trend"] = trend_chart(chosen.sla, points, [(change.day, change.label) for change in changes])
     return render(request, "staff/pipeline.html", context)
 
 
