@@ -11,6 +11,8 @@ DEMO_FOLDER = "assay-demo"
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "assay.settings"
+    # The matrices here are small: BLAS threads only spin, and doubled the CPU time of an evaluation.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["demo"]:
         isolate_demo()
     execute_from_command_line(["assay", *sys.argv[1:]])

@@ -7,6 +7,7 @@ from decimal import Decimal
 from django.db import transaction
 
 from monitoring.alerting.incidents import add_note, post_update, publish_plan
+from monitoring.audits.disputes import raise_dispute
 from monitoring.contracts.exclusions import add_exclusion
 from monitoring.contracts.slas import amend_terms
 from monitoring.demo import stories
@@ -28,6 +29,7 @@ def show(story: Story) -> Pipeline:
         agree(pipeline)
     play(story, pipeline)
     if story is stories.IN_INCIDENT:
+        _dispute_an_audit(pipeline)
         _respond_to_scanner(Incident.objects.open().get(sla__pipeline=pipeline))
     return pipeline
 
@@ -48,11 +50,21 @@ def _renew_contract(pipeline: Pipeline) -> None:
 
 
 def _note_scanner(pipeline: Pipeline) -> None:
-    add_change(pipeline, "configuration", "New branch scanners", _day(pipeline, -stories.NEW_SCANNER), actor=ACTOR)
+    add_change(
+        pipeline, "configuration", "New branch scanners", _day(pipeline, -stories.NEW_SCANNER), actor=ACTOR
+    )
+
+
+def _dispute_an_audit(pipeline: Pipeline) -> None:
+    audit = pipeline.audits.filter(outcomes__field="total", outcomes__result="correct").latest("timestamp")
+    reason = "The audit took the subtotal. The amount due is at the foot of the second page."
+    raise_dispute(pipeline, audit.document, "total", "1284.50", reason, actor=ACTOR)
 
 
 def _respond_to_scanner(incident: Incident) -> None:
-    add_note(incident, "Nearly all errors have source_system branch-scanner and low OCR confidence.", actor=ACTOR)
+    add_note(
+        incident, "Nearly all errors have source_system branch-scanner and low OCR confidence.", actor=ACTOR
+    )
     cause = "We have found the cause. The new branch scanners send images at a resolution too low to read reliably."
     post_update(incident, cause, state=IncidentState.IDENTIFIED, actor=ACTOR, notify=False)
     steps = [

@@ -72,7 +72,9 @@ def play(story: Story, pipeline: Pipeline, seed: int = 0) -> None:
         upload(pipeline, Kind.CORRECTIONS, [fix for case in cases for fix in corrections(case)])
         if story.drawn:
             settle(pipeline)
-            due = set(outstanding(pipeline).filter(day__lt=today - BACKLOG).values_list("document", flat=True))
+            due = set(
+                outstanding(pipeline).filter(day__lt=today - BACKLOG).values_list("document", flat=True)
+            )
             audited = [case for case in cases if case.prediction.id in due]
         else:
             # A day's documents are all alike, so its first few are a random sample.

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import date
+from functools import cached_property
 
 from django.db.models import QuerySet
 
 from monitoring.alerting import wording
+from monitoring.audits.worklist import Backlog, backlog
 from monitoring.contracts import plain_words
 from monitoring.models.slas import Sla, Status
 
@@ -79,19 +81,16 @@ class Standing:
     def first_day(self) -> date | None:
         return self.terms.window_start(self.reading.date) if self.reading else None
 
-    @property
-    def label_age(self) -> str:
-        pipeline = self.sla.pipeline
-        if pipeline.state.last_label_at is None:
-            return "None yet"
-        days = (self.today - pipeline.customer.date_of(pipeline.state.last_label_at)).days
-        return {0: "Today", 1: "Yesterday"}.get(days, f"{days} days ago")
+    @cached_property
+    def backlog(self) -> Backlog:
+        return backlog(self.sla.pipeline)
 
     @property
-    def worst_case(self) -> str:
-        """For staff only."""
-        figure = self.reading.worst_case if self.reading else None
-        return "" if figure is None else self.terms.display(figure)
+    def label_age(self) -> str:
+        if self.backlog.last_label_at is None:
+            return "None yet"
+        days = (self.today - self.sla.pipeline.customer.date_of(self.backlog.last_label_at)).days
+        return {0: "Today", 1: "Yesterday"}.get(days, f"{days} days ago")
 
 
 def with_readings(slas: QuerySet[Sla]) -> QuerySet[Sla]:
