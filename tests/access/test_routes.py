@@ -1,10 +1,12 @@
 """Walks every route as every kind of caller, with every method, against the table in table.py."""
 
 import io
+import json
 import logging
 import zipfile
 from collections import Counter
 from itertools import product
+from urllib.parse import urlencode
 
 import pytest
 import time_machine
@@ -32,12 +34,13 @@ class Site:
     def callers_of(self, address):
         return self.api_callers if endpoint(address) else self.page_callers
 
-    def ask(self, caller, method, address):
+    def ask(self, caller, method, address, fields=None):
         """The reply, with all of its text in `words`. What the request changed is undone."""
         self.client.cookies.clear()
-        body = (
-            ("{}", "application/json") if endpoint(address) else ("a=b", "application/x-www-form-urlencoded")
-        )
+        if endpoint(address):
+            body = json.dumps(fields or {}), "application/json"
+        else:
+            body = urlencode(fields or {"submitted": ""}), "application/x-www-form-urlencoded"
         with transaction.atomic():
             headers = self.callers_of(address)[caller]
             reply = self.client.generic(method, address, *(body if method in WRITES else ()), headers=headers)
@@ -165,10 +168,45 @@ def assert_not_found(site, route, address, names):
         )
 
 
+@pytest.mark.parametrize("name", ["api-reports", "api-disputes", "customer-reports"])
+def test_a_customer_cannot_name_anothers_document_in_a_body(site, name):
+    def status(document):
+        reason = {"reason": "It is on page 2."} if name == "api-disputes" else {}
+        claim = {"id": document, "field": "total", "value": "1.00", **reason}
+        return site.ask("customer", "POST", address_of(name, site), claim).status_code
+
+    accepted, refused = (201, 400) if name.startswith("api-") else (302, 200)
+    assert (status(site.own.document), status(site.other.document)) == (accepted, refused)
+
+
+@pytest.mark.parametrize("name", ["api-labels", "api-corrections"])
+def test_an_upload_that_names_anothers_document_does_not_reach_it(site, name):
+    def receipt(document):
+        source = {"source": "hitl"} if name == "api-corrections" else {}
+        record = {"id": document, "field": "total", "value": "1.00", **source}
+        return site.ask("ingest", "POST", address_of(name, site), [record]).json()
+
+    assert (receipt(site.own.document)["pending"], receipt(site.other.document)["pending"]) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["customer-errors", "customer-reports", "customer-dispute-new", "api-sla-errors"])
+def test_a_query_cannot_name_anothers_things_or_an_internal_sla(site, name):
+    theirs, path = site.other, address_of(name, site).partition("?")[0]
+    queries = [{"pipeline": theirs.pipeline.slug}, {"sla": theirs.sla.slug}, {"sla": site.own.internal_sla.slug}]
+    for query in [*queries, {"id": theirs.document, "field": "total"}]:
+        words = site.ask("customer", "GET", f"{path}?{urlencode(query)}").words
+        # A page may repeat what it was asked.
+        words = words.replace(next(iter(query.values())), "") if "sla" not in query else words
+        assert OTHER not in words and INTERNAL not in words, query
+
+
+def address_of(name, site):
+    return next(route for route in ROUTES if str(route) == name).address(site.own)
+
+
 def test_the_words_that_are_looked_for_do_show_to_those_who_may_see_them(site):
     def shown(caller, name):
-        route = next(route for route in ROUTES if str(route) == name)
-        return site.ask(caller, "GET", route.address(site.own)).words
+        return site.ask(caller, "GET", address_of(name, site)).words
 
     assert INTERNAL in shown("reviewer", "api-slas")
     assert INTERNAL in shown("reviewer", "pipeline")

@@ -52,6 +52,7 @@ def furnish(name):
         exclusion=exclusion,
         document=document,
         change=change,
+        quality_rule=pipeline.quality_rules.create(feature=INTERNAL, minimum=0),
         incident=incident,
         notice=Notice.objects.filter(sla=sla).earliest("id"),
         alert=pipeline.alerts.filter(sla=internal_sla).earliest("id"),
