@@ -1,5 +1,7 @@
 """Every setting comes from the environment; docs/operations.md lists them."""
 
+import os
+import socket
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -48,6 +50,8 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "monitoring.health.middleware.answer_probes",
+    "monitoring.health.middleware.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "operations.logs.log_requests",
@@ -209,6 +213,10 @@ DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", f"assay@{urlsplit(BASE_URL).hos
 PRIVATE_HOSTS = [entry.strip() for entry in env.list("ASSAY_PRIVATE_HOSTS", default=[])]
 HEARTBEAT_URL = env.str("ASSAY_HEARTBEAT_URL", "")
 METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
+# Each web process counts its requests in a file named by its id, and /metrics adds up this machine's files.
+METRICS_DIR = DATA_DIR / "metrics" / socket.gethostname()
+METRICS_DIR.mkdir(parents=True, exist_ok=True)
+os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(METRICS_DIR)
 DIGEST_TIMEZONE = env.str("ASSAY_DIGEST_TIMEZONE", "UTC")
 DIGEST_WEEKDAY = env.int("ASSAY_DIGEST_WEEKDAY", 1)
 DIGEST_HOUR = env.int("ASSAY_DIGEST_HOUR", 8)
@@ -259,6 +267,7 @@ POLL_SECONDS = {
     "monitoring.tasks.deliver_due": 0.5,
     "monitoring.tasks.diagnose_due": 2,
     "monitoring.tasks.watch": 15,
+    "monitoring.tasks.watch_feeds": 600,
     "monitoring.tasks.tend_incidents": 5,
     "reports.tasks.issue_statements": 30,
     "reports.tasks.send_digest": 60,

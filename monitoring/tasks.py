@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from monitoring.alerting import delivery, holds, plan_alerts, triage
+from monitoring.alerting import delivery, holds, plan_alerts, triage, watchdog
 from monitoring.diagnosis import run as diagnosis
 from monitoring.evaluation import run
 
@@ -20,6 +20,12 @@ def deliver_due() -> None:
 @shared_task
 def watch() -> None:
     triage.tend()
+    watchdog.watch()
+
+
+@shared_task
+def watch_feeds() -> None:
+    watchdog.watch_feeds()
 
 
 @shared_task

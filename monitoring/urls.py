@@ -3,6 +3,10 @@
 from django.urls import include, path
 
 API: list[str] = [
+    "alerts",
+    "channels",
+    "outbox",
+    "silences",
     "audits",
     "disputes",
     "documents",
@@ -24,6 +28,9 @@ CUSTOMER_PAGES: list[str] = [
     "incidents",
 ]
 INTERNAL_PAGES: list[str] = [
+    "alerts",
+    "channels",
+    "outbox",
     "audits",
     "disputes",
     "documents",
@@ -36,6 +43,7 @@ INTERNAL_PAGES: list[str] = [
 ]
 
 urlpatterns = [
+    path("", include("monitoring.health.views")),
     *(path("api/v1/", include(f"monitoring.api.{name}")) for name in API),
     *(path("", include(f"monitoring.views.customer.{name}")) for name in CUSTOMER_PAGES),
     *(path("staff/", include(f"monitoring.views.internal.{name}")) for name in INTERNAL_PAGES),

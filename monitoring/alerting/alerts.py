@@ -103,7 +103,7 @@ def _follow_priority(alert: Alert, priority: Priority) -> None:
 
 def reset(alert: Alert) -> None:
     """Makes it open again, for the caller to save."""
-    alert.state, alert.decision = AlertState.OPEN, ""
+    alert.state, alert.decision, alert.model_version = AlertState.OPEN, "", ""
     alert.resolved_at = alert.snoozed_until = None
 
 

@@ -8,7 +8,6 @@ from threading import Thread
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -16,12 +15,12 @@ from django.utils.timezone import now
 
 from accounts.encryption import WrongKey
 from monitoring.alerting.alerts import clear_alert, raise_alert
-from monitoring.alerting.channels import alertmanager, mail, service_of
+from monitoring.alerting.channels import alertmanager, service_of
 from monitoring.alerting.channels.base import Gone, Rejected, TryLater, Undelivered
 from monitoring.alerting.outbox import release
 from monitoring.alerting.routing import lane_of, tell
 from monitoring.models.alerts import AlertKind, AlertState, Priority
-from monitoring.models.outbox import Action, Attachment, Channel, Lane, Message, MessageState
+from monitoring.models.outbox import Action, Channel, Lane, Message, MessageState
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +28,6 @@ LEASE = timedelta(minutes=2)
 FIRST_RETRY, SLOWEST_RETRY = 5, 15 * 60
 FAILING_AFTER = timedelta(minutes=2)
 GIVE_UP_AFTER = timedelta(days=3)
-NO_SERVER = "No mail server is set. The operator sets one with EMAIL_URL."
 
 
 def deliver_due() -> list[Thread]:
@@ -116,7 +114,7 @@ def attempt(batch: list[Message]) -> float:
     """Sends, and only then records it. Returns the seconds that the channel must now rest."""
     channel = batch[0].channel
     service = service_of(channel)
-    if service.send is mail.send and not settings.EMAIL_URL:
+    if batch[0].is_mail and not settings.EMAIL_URL:
         _rows(batch).update(state=MessageState.UNSENT, needs_staff=True)
         return 0
     failure = try_sending(batch)
@@ -189,33 +187,3 @@ def fall_back(messages: list[Message]) -> None:
         is_urgent = alert and message.action == Action.TRIGGER and alert.state == AlertState.OPEN
         if alert and is_urgent and not alert.messages.filter(channel=None, id__gt=message.pk).exists():
             tell(None, alert, Action.TRIGGER)
-
-
-@transaction.atomic
-def resend(message: Message) -> Message:
-    """Sends unsent or failed messages, a waiting one now, and a sent one as a copy."""
-    if message.state in (MessageState.HELD, MessageState.CANCELLED):
-        raise ValidationError(f"This message is {message.state}, so it can’t be sent from here.")
-    if message.channel and not message.channel.enabled:
-        raise ValidationError("Turn its channel on first.")
-    if service_of(message.channel).send is mail.send and not settings.EMAIL_URL:
-        raise ValidationError(NO_SERVER)
-    if message.alert and message.state != MessageState.QUEUED:
-        later = message.alert.messages.filter(channel=message.channel, id__gt=message.pk)
-        if later.exists() or (message.alert.resolved_at and message.action != Action.RESOLVE):
-            raise ValidationError("This alert has moved on, and the message would now mislead.")
-    attachments = list(message.attachments.all()) if message.state == MessageState.SENT else []
-    if message.state == MessageState.SENT:
-        message.pk = message.key = message.sent_at = None
-        message.created_at, message.reached = now(), []
-    if message.state == MessageState.QUEUED:
-        Message.objects.filter(batch=message.batch, state=MessageState.QUEUED).update(due_at=now())
-        return message
-    message.state, message.due_at, message.failing_since = MessageState.QUEUED, now(), None
-    message.batch, message.attempts = uuid4(), 0
-    message.save()
-    Attachment.objects.bulk_create(
-        Attachment(message=message, name=a.name, content=a.content, media_type=a.media_type)
-        for a in attachments
-    )
-    return message

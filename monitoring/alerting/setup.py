@@ -16,11 +16,13 @@ from monitoring.alerting import delivery
 from monitoring.alerting.alerts import clear_alert
 from monitoring.alerting.channels import SERVICES, alertmanager, http, pagerduty, webhook
 from monitoring.alerting.channels.base import Rejected
+from monitoring.alerting.resending import NO_SERVER
 from monitoring.alerting.routing import lane_of
 from monitoring.models.alerts import AlertKind, Priority
 from monitoring.models.outbox import Channel, ChannelKind, Message, MessageState
 
 MAX_RECIPIENTS = 50
+MAX_URL = 2000
 
 
 @transaction.atomic
@@ -115,7 +117,7 @@ def send_test(channel: Channel, actor: object) -> Message:
         attempts=1,
     )
     no_server = channel.kind == ChannelKind.EMAIL and not settings.EMAIL_URL
-    if failure := delivery.NO_SERVER if no_server else delivery.try_sending([message]):
+    if failure := NO_SERVER if no_server else delivery.try_sending([message]):
         message.remark = str(failure)
     else:
         message.state, message.sent_at = MessageState.SENT, now()

@@ -6,12 +6,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.timezone import now
 
-from accounts.models import User
+from accounts.access import STAFF
+from accounts.models import User, log
 from monitoring.alerting.alerts import close, reset
 from monitoring.alerting.routing import announce, follow_up
+from monitoring.drift.alerts import accept_as_normal
 from monitoring.models.alerts import Alert, AlertState, Decision, Silence
 from monitoring.models.outbox import Action
 
@@ -26,6 +28,14 @@ CHECKLIST = {
     "segment": ("Segment", "Is it one document class, source or model version, or all of them?"),
     "response": ("Response", "Fix the feed, retrain, roll back, add a feature, or accept it."),
 }
+
+
+MOST_AT_ONCE = 500
+MAX_COMMENT = 4000
+
+
+def possible_owners() -> QuerySet[User]:
+    return User.objects.filter(role__in=STAFF, is_active=True).order_by("email")
 
 
 def _locked(alerts: Iterable[Alert]) -> list[Alert]:
@@ -124,6 +134,19 @@ def resolve(
 
 
 @transaction.atomic
+def accept(alerts: Iterable[Alert], actor: object) -> list[Alert]:
+    """Resolves drift as expected, and makes the present state its signal's baseline."""
+    changed = sorted(alerts, key=lambda alert: alert.pipeline_id or 0)
+    for alert in changed:
+        accept_as_normal(alert, actor)
+    for alert in _locked(changed):
+        _respond(alert, actor)
+        alert.decision = alert.decision or Decision.EXPECTED
+        alert.save()
+    return changed
+
+
+@transaction.atomic
 def reopen(alerts: Iterable[Alert], actor: object) -> list[Alert]:
     """Puts alerts back in the queue, without telling the channels again."""
     changed = [alert for alert in _locked(alerts) if alert.state != AlertState.OPEN]
@@ -153,19 +176,25 @@ def tend() -> None:
             alert.save()
 
 
+@transaction.atomic
 def add_silence(actor: object, *, ends_at: datetime, **scope: Any) -> Silence:
     if not now() < ends_at <= now() + LONGEST_PAUSE:
         raise ValidationError({"ends_at": "Choose a time in the future and within a year."})
-    if pipeline := scope.get("pipeline"):
-        if scope.get("customer") not in (None, pipeline.customer):
+    silence = Silence(author=str(actor), ends_at=ends_at, **scope)
+    if silence.pipeline:
+        if silence.customer not in (None, silence.pipeline.customer):
             raise ValidationError({"pipeline": "This pipeline belongs to another customer."})
-        scope["customer"] = pipeline.customer
-    return Silence.objects.create(author=str(actor), ends_at=ends_at, **scope)
+        silence.customer = silence.pipeline.customer
+    silence.full_clean(exclude=["author"])
+    silence.save()
+    log(actor, "silence.add", f"Silenced alerts: {silence.reason}", silence.customer, ends_at=ends_at)
+    return silence
 
 
 @transaction.atomic
-def end_silence(silence: Silence) -> None:
+def end_silence(silence: Silence, actor: object) -> None:
     if silence.ends_at > now():
         Alert.objects.filter(owed=True, announce_at=silence.ends_at).update(announce_at=now())
         silence.ends_at = now()
         silence.save()
+        log(actor, "silence.end", f"Ended a silence early: {silence.reason}", silence.customer)

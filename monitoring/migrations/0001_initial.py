@@ -238,6 +238,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Pulse",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("beat_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("running_since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("pinged_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Reading",
             fields=[
                 (
@@ -2117,7 +2131,7 @@ class Migration(migrations.Migration):
             model_name="alert",
             index=models.Index(
                 condition=models.Q(("resolved_at", None)),
-                fields=["priority", "opened_at", "id"],
+                fields=["priority", "opened_at", "id", "state"],
                 name="alert_queue",
             ),
         ),

@@ -96,7 +96,9 @@ class Alert(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["priority", "opened_at", "id"], condition=Q(resolved_at=None), name="alert_queue"
+                fields=["priority", "opened_at", "id", "state"],
+                condition=Q(resolved_at=None),
+                name="alert_queue",
             ),
             models.Index(fields=["opened_at"], name="alerts_by_age"),
             models.Index(
@@ -175,3 +177,11 @@ class Silence(models.Model):
             and self.kind in ("", alert.kind)
             and (not self.signal or alert.signals == [self.signal])
         )
+
+
+class Pulse(models.Model):
+    """One row, by which a page can tell that background work has stopped."""
+
+    beat_at = models.DateTimeField(default=now)
+    running_since = models.DateTimeField(default=now)
+    pinged_at = models.DateTimeField(null=True)

@@ -102,6 +102,10 @@ class Message(models.Model):
     def __str__(self) -> str:
         return self.subject
 
+    @property
+    def is_mail(self) -> bool:
+        return self.channel is None or self.channel.kind == ChannelKind.EMAIL
+
 
 class Attachment(models.Model):
     message = models.ForeignKey(Message, models.CASCADE, related_name="attachments")

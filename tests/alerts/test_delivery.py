@@ -8,6 +8,7 @@ from django.utils.timezone import now
 
 from monitoring.alerting import delivery, outbox, triage
 from monitoring.alerting.alerts import clear_alert
+from monitoring.alerting.resending import resend
 from monitoring.alerting.routing import queue_digest
 from monitoring.alerting.setup import remove_channel, save_channel
 from monitoring.contracts.pipelines import create_pipeline
@@ -104,7 +105,7 @@ def test_retries_back_off_then_fall_back_and_at_last_give_up(finding, slack, smt
     assert slack.channel.messages.get().state == "failed" and len(smtp.received) == 2
 
     slack.answers = []
-    delivery.resend(slack.channel.messages.get())
+    resend(slack.channel.messages.get(), "ana")
     wait(clock, deliver, seconds=1)
     assert len(slack.received) == 1
     assert Alert.objects.get(kind="delivery_failing").state == "resolved"
@@ -165,12 +166,12 @@ def test_two_customers_pipelines_of_one_name_stay_apart(
 def test_a_stale_trigger_can_not_be_resent(finding, pagerduty, deliver):
     alert = finding(priority="P1")
     deliver()
-    delivery.resend(Message.objects.get())
+    resend(Message.objects.get(), "ana")
     triage.resolve([alert], "ana", "expected")
     deliver()
     assert pagerduty.actions == ["trigger", "trigger", "resolve"]
     with pytest.raises(ValidationError, match="moved on"):
-        delivery.resend(Message.objects.earliest("id"))
+        resend(Message.objects.earliest("id"), "ana")
 
 
 def test_mail_carries_text_html_and_attachments_once_per_key(smtp, deliver):
@@ -204,11 +205,11 @@ def test_one_refused_recipient_is_retried_alone_or_reported(smtp, deliver, clock
 def test_mail_queued_with_no_server_waits_for_staff(request, deliver):
     message = outbox.queue_mail(["a@acme.example"], "Hello", "Text")
     with pytest.raises(ValidationError, match="No mail server"):
-        delivery.resend(message)
+        resend(message, "ana")
     smtp = request.getfixturevalue("smtp")
     deliver()
     assert not smtp.received and list(outbox.unsent()) == [message]
-    delivery.resend(message)
+    resend(message, "ana")
     deliver()
     assert len(smtp.received) == 1
 

@@ -140,6 +140,6 @@ def test_ending_a_silence_early_sends_what_is_still_open(finding, pipeline, webh
     )
     finding("lasting"), finding("over")
     clear_alert(pipeline, "drift", "over")
-    triage.end_silence(silence)
+    triage.end_silence(silence, "ana")
     deliver()
     assert [a["subject"] for m in webhook.received for a in m["data"]["alerts"]] == ["lasting"]

@@ -1,0 +1,1 @@
+"""Watching Assay itself: checks, probes and Prometheus metrics."""
