@@ -65,7 +65,7 @@ def test_labels_for_other_documents_are_kept_but_do_not_count(planned, sla, api)
 def test_labels_sent_before_the_draw_change_no_chance(planned, sla, api):
     documents = stream(planned, days_ago(3), 200)
     first = drawn(planned)
-    assert api().post(f"{P}uploads/{planned.uploads.get().pk}/undo/").status_code == 200
+    assert api().post(f"{P}uploads/{planned.uploads.get().pk}/undo/", {"reason": "Test"}).status_code == 200
     assert drawn(planned) == {}
     label(planned, {document: truth(document) for document in documents}, inclusion_probability=0.5)
     stream(planned, days_ago(3), 200)
@@ -76,7 +76,7 @@ def test_labels_sent_before_the_draw_change_no_chance(planned, sla, api):
 def test_an_upload_undone_and_sent_again_at_once_gets_one_chance(planned, api):
     stream(planned, days_ago(3), 200)
     first = drawn(planned)
-    api().post(f"{P}uploads/{planned.uploads.get().pk}/undo/")
+    assert api().post(f"{P}uploads/{planned.uploads.get().pk}/undo/", {"reason": "Test"}).status_code == 200
     stream(planned, days_ago(3), 200)
     assert drawn(planned) == first
 
@@ -165,7 +165,7 @@ def test_the_spreadsheet_filled_in_and_uploaded(planned, sla, api):
     predict(planned, [prediction(id, days_ago(3), fields) for id in ("007", "=1+1", "half", "untouched")])
     settle(planned)
     download = io.BytesIO(b"".join(api("reviewer").get(P + "work-list.xlsx").streaming_content))
-    header, *rows = CalamineWorkbook.from_filelike(download).get_sheet_by_index(0).to_python()
+    header, *rows = CalamineWorkbook.from_filelike(download, load_merged_cells=True).get_sheet_by_index(0).to_python()
     filled = io.BytesIO()
     with xlsxwriter.Workbook(filled, {"strings_to_formulas": False}) as book:
         sheet = book.add_worksheet()

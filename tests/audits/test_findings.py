@@ -40,7 +40,7 @@ def test_a_document_shows_its_whole_history_as_text(pipeline, signed_in, api, cl
     client, sla = signed_in("reviewer"), add_sla(pipeline)
     assert current(sla).correct == 0
     change = {"field": "items", "value": "second try"}
-    page = client.post(url("document"), change, query_params={"id": NASTY}, follow=True).text
+    page = client.get(client.post(url("document"), change, query_params={"id": NASTY}).url).text
     assert all(words in page for words in ("first try", "second try", "first label", "&lt;script&gt;"))
     assert "<a href=x>" not in page
     assert current(sla).correct == 1
