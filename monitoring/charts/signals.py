@@ -32,6 +32,11 @@ from monitoring.stats.sketch import Rate, Sketch, text_of
 
 MOST_BARS = 12
 SHARE_AXIS = {"tickformat": ".1~%", "hoverformat": ".1%", "rangemode": "tozero"}
+BASELINE_LINES = {
+    Subject.LOW: "Baseline’s 10th percentile",
+    Subject.MEDIAN: "Baseline’s median",
+    Subject.HIGH: "Baseline’s 90th percentile",
+}
 Line = Sequence[float | None]
 
 
@@ -198,8 +203,8 @@ def daily_chart(
     )
     median = _line("Median", days, middle) | {"mode": "lines+markers", "marker": {"size": 3}}
     traces = [_band("Middle 80%", days, low, high), median]
-    if moved and moved.subject is Subject.MEDIAN:
-        traces.append(_level_line("Baseline median", days, moved.before, INK))
+    if moved and moved.subject in BASELINE_LINES:
+        traces.append(_level_line(BASELINE_LINES[moved.subject], days, moved.before, INK))
     return _over_time(
         traces,
         f"{signal.title}: each day’s median, in a band that holds 80% of its values.",

@@ -13,7 +13,8 @@ from monitoring.stats.drift.watch import CLEAR_DAYS, FEWEST_BASELINE_DAYS, Readi
 _SUBJECTS = {
     Subject.MEDIAN: "{title}: the median {moved}",
     Subject.MEAN: "{title}: the mean {moved}",
-    Subject.RANGE: "{title}: the spread of the middle 80% {moved}",
+    Subject.LOW: "{title}: the 10th percentile {moved}",
+    Subject.HIGH: "{title}: the 90th percentile {moved}",
     Subject.CATEGORY: "{title}: “{category}” {moved} of documents",
     Subject.RARE: "{title}: rare values {moved} of documents",
     Subject.MISSING: "{title}: missing values {moved} of documents",
@@ -21,7 +22,7 @@ _SUBJECTS = {
     Subject.RATE: "{title} {moved}",
     Subject.VOLUME: "{title} {moved} documents a week",
 }
-_AMOUNTS = (Subject.MEDIAN, Subject.MEAN, Subject.RANGE, Subject.VOLUME)
+_AMOUNTS = (Subject.MEDIAN, Subject.MEAN, Subject.LOW, Subject.HIGH, Subject.VOLUME)
 
 
 def sentence(signal: Signal, reading: Reading) -> str:

@@ -156,7 +156,8 @@ def test_a_wider_spread_is_found_though_the_middle_stays():
     result = check(
         spreads([rng.normal(0, 1 + (day >= 40), 40) for day in range(47)]), TODAY, Policy()
     ).week.result
-    assert (result.level, result.movement.subject) == ("major", Subject.RANGE)
+    assert result.level == "major"
+    assert result.movement.subject in (Subject.LOW, Subject.HIGH)
 
 
 def test_the_same_shift_is_drift_after_calm_days_and_unproven_after_restless_ones():

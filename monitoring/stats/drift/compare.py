@@ -24,7 +24,8 @@ NAMED_CATEGORIES = 10
 
 class Subject(StrEnum):
     MEDIAN = "median"
-    RANGE = "range"  # the width of the middle four fifths
+    LOW = "low"  # the 10th percentile
+    HIGH = "high"  # the 90th
     MEAN = "mean"
     CATEGORY = "category"
     RARE = "rare"
@@ -168,14 +169,16 @@ def _numbers(
 
 
 def _number_movement(series: Spreads, now: Counts, then: Counts) -> Movement | None:
-    (low, median, high), (base_low, base_median, base_high) = (
+    """The median, unless one end moved far more."""
+    before, after = (
         series.numbers[side.searchsorted((0.1 * side[-1], 0.5 * side[-1], 0.9 * side[-1]))].tolist()
-        for side in (now, then)
+        for side in (then, now)
     )
-    width, base_width = high - low, base_high - base_low
-    if base_width and abs(width - base_width) > max(4 * abs(median - base_median), base_width / 4):
-        return Movement(Subject.RANGE, base_width, width)
-    return Movement(Subject.MEDIAN, base_median, median) if median != base_median else None
+    low, median, high = map(Movement, (Subject.LOW, Subject.MEDIAN, Subject.HIGH), before, after)
+    end, width = max(low, high, key=_distance), high.before - low.before
+    if width and _distance(end) > max(4 * _distance(median), width / 5):
+        return end
+    return median if _distance(median) else None
 
 
 def _categories(

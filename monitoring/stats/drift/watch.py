@@ -24,7 +24,7 @@ FEWEST_SIGNALS = 40
 # Windows overlap and a signal's tests overlap, so a year's 365 checks raise about this many checks' alerts.
 INDEPENDENT_CHECKS = 180
 # How the chance of a false alert is shared out.
-WEEK_SHARE, MONTH_SHARE, DECILE_SHARE = 0.9, 0.1, 0.1
+WEEK_SHARE, MONTH_SHARE, DECILE_SHARE, VOLUME_SHARE = 0.9, 0.1, 0.1, 0.2
 
 
 class BaselineKind(StrEnum):
@@ -152,7 +152,7 @@ def check(series: AnySeries, day: date, policy: Policy) -> Reading:
     """The signal on this date against the policy's baseline, knowing nothing of earlier alerts."""
     if isinstance(series, Volumes):
         # Only whole days can be counted, and the date itself may not be over.
-        return Reading(_look(series, Span.ending(day - timedelta(1), WEEK), policy, WEEK_SHARE))
+        return Reading(_look(series, Span.ending(day - timedelta(1), WEEK), policy, VOLUME_SHARE))
     week = _look(series, Span.ending(day, WEEK), policy, WEEK_SHARE)
     if week.result.documents >= SMALL_WEEK:
         return Reading(week)

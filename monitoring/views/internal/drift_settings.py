@@ -15,6 +15,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from accounts.access import STAFF, allow
+from accounts.views.forms import posted, refusals_on
 from monitoring.drift import backtest, quality
 from monitoring.drift.changes import add_change, remove_change
 from monitoring.drift.settings import Plan, update_settings
@@ -34,10 +35,8 @@ def _done(form: forms.Form, action: Callable[..., object]) -> bool:
     if not form.is_valid():
         return False
     try:
-        action(**form.cleaned_data)
-    except ValidationError as error:
-        for field, problems in getattr(error, "error_dict", {None: error}).items():
-            form.add_error(field if field in form.fields else None, problems)
+        with refusals_on(form):
+            action(**form.cleaned_data)
     except Refused as refusal:
         rows = [f"Row {error.row}: {error.message}" for error in refusal.errors[:ROW_ERRORS_SHOWN]]
         form.add_error(None, ValidationError([refusal.detail, *rows]))
@@ -100,7 +99,7 @@ def delete_rule(request: HttpRequest, customer: str, pipeline: str, pk: int) -> 
 @allow(STAFF)
 def changes(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
     found = get_pipeline(request, customer, pipeline)
-    form = drift_forms.ChangeForm(request.POST or None, initial={"day": found.customer.today()})
+    form = drift_forms.ChangeForm(posted(request), initial={"day": found.customer.today()})
     if _done(form, lambda **change: add_change(found, actor=request.user, **change)):
         messages.success(request, "The change is now marked on the charts.")
         return redirect("changes", customer, pipeline)
