@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import ADMINS, STAFF, VIEWERS, principal
-from monitoring.api.base import CUSTOMER, PIPELINE, ScopedView
+from monitoring.api.base import CUSTOMER, PIPELINE, ScopedView, valid
 from monitoring.api.incidents import NewestFirst
 from reports import downloads, mail, statements
 from reports.models import Schedule, Statement
@@ -79,10 +79,9 @@ class StatementSchedule(ScopedView, RetrieveAPIView[Any]):
         return statements.schedule_of(self.customer)
 
     def put(self, request: Request, **_: Any) -> Response:
-        customer, given = self.customer, ScheduleSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        statements.set_grace(customer, given.validated_data["grace_days"], actor=principal(request))
-        return Response(given.data)
+        customer, given = self.customer, valid(ScheduleSerializer, request.data)
+        statements.set_grace(customer, given["grace_days"], actor=principal(request))
+        return Response(given)
 
 
 class Download(ScopedView):

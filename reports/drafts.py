@@ -34,10 +34,9 @@ def drafts(customer: Customer, last_day: date) -> dict[date, Contents]:
     return {month: Contents(customer.name, customer.timezone, months[month]) for month in sorted(months)}
 
 
-def complete(section: Section, terms: Terms) -> None:
+def complete(section: Section, ledger: Ledger) -> None:
     """Adds the parts that need the day tallies, which a routine check has no reason to load."""
-    closing, judged = section.closing, section.judged
-    ledger = Ledger(terms, min(closing.first, judged.first), closing.last, with_history=False)
+    terms, closing, judged = ledger.terms, section.closing, section.judged
     if terms.metric != "document_accuracy":
         section.by_field = [
             contents.FieldLine(line.field, line.display, line.meets_target, line.correct, line.total)

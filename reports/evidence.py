@@ -9,6 +9,7 @@ from decimal import Decimal, localcontext
 
 import msgspec
 
+from monitoring.evaluation.figures import Ledger
 from monitoring.evaluation.tallies import ScoredAudit, scored_audits, tally_days
 from monitoring.models.slas import Terms
 from monitoring.stats.tally import EXACT, Score, Sums, percentile_95, pool, ratio
@@ -65,23 +66,21 @@ class Evidence(msgspec.Struct):
 
 def live_evidence(terms: Terms, today: date) -> Evidence:
     scope = Scope("The current window", "weight", terms.window_start(today), today)
-    return gather(
-        terms, scope.first, scope.both_ways() if terms.sla.pipeline.exclusions.exists() else [scope]
-    )
+    ledger = Ledger(terms, scope.first, today, with_history=False)
+    if not terms.sla.pipeline.state.up_to_date:
+        ledger.days = tally_days(terms, scope.first, today)
+    return gather(ledger, scope.both_ways() if terms.sla.pipeline.exclusions.exists() else [scope])
 
 
-def gather(terms: Terms, first: date, scopes: Sequence[Scope]) -> Evidence:
-    """Rows from `first` to the end of the last scope. The results are worked out from these rows alone."""
-    last = max(scope.last for scope in scopes)
+def gather(ledger: Ledger, scopes: Sequence[Scope]) -> Evidence:
+    """The rows of the ledger's dates. The results are worked out from these rows alone."""
+    terms = ledger.terms
     if terms.measure.audited:
-        columns, rows = AUDIT_COLUMNS, list(_audited_fields(terms, first, last, scopes))
+        columns, rows = AUDIT_COLUMNS, list(_audited_fields(ledger, scopes))
     elif terms.metric == "latency_p95":
-        columns, rows = ["latency_ms"], list(_latencies(terms, first, last, scopes))
+        columns, rows = ["latency_ms"], list(_latencies(ledger, scopes))
     else:
-        columns, rows = (
-            ["date", "excluded", "numerator", "denominator"],
-            list(_days(terms, first, last, scopes)),
-        )
+        columns, rows = ["date", "excluded", "numerator", "denominator"], list(_days(ledger, scopes))
     results = []
     for position, scope in enumerate(scopes, start=len(columns)):
         value = _value(terms, rows, columns, position)
@@ -109,37 +108,18 @@ def _value(terms: Terms, rows: list[list], columns: list[str], weight: int) -> D
     return ratio(y, x, root=terms.metric == "rmse") if x else None
 
 
-def _audited_fields(terms: Terms, first: date, last: date, scopes: Sequence[Scope]) -> Iterator[list]:
-    audits = list(scored_audits(terms, first, last))
-    scales = [
-        _scale([audit for audit in audits if scope.holds(audit.day, audit.excluded)]) for scope in scopes
-    ]
-    for audit in audits:
+def _audited_fields(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
+    scales = [ledger.figure(s.first, s.last, with_excluded=s.with_excluded).pool.scale for s in scopes]
+    for audit in scored_audits(ledger.terms, ledger.first, ledger.last):
         weights = [
-            EXACT.multiply(audit.member.weight, scale[audit.stratum])
+            EXACT.multiply(audit.member.weight, scale.get(audit.stratum, 1))
             if scope.holds(audit.day, audit.excluded) and not audit.member.outstanding
             else 0
             for scope, scale in zip(scopes, scales, strict=True)
         ]
-        about = (
-            audit.day.isoformat(),
-            audit.document_class,
-            audit.excluded,
-            audit.stratum,
-            audit.probability,
-        )
-        for field, outcome, score in _outcomes(terms, audit):
+        about = (audit.day.isoformat(), audit.document_class, audit.excluded, audit.stratum, audit.probability)
+        for field, outcome, score in _outcomes(ledger.terms, audit):
             yield [audit.document, *about, field, outcome, *score, *weights]
-
-
-def _scale(audits: list[ScoredAudit]) -> dict[int, Decimal]:
-    """By stratum: how far the audits that are in must stretch to stand for those outstanding."""
-    strata: dict[int, Sums] = defaultdict(Sums)
-    with localcontext(EXACT):
-        for audit in audits:
-            strata[audit.stratum].drawn += audit.member.weight
-            strata[audit.stratum].audited += 0 if audit.member.outstanding else audit.member.weight
-    return pool([strata]).scale
 
 
 def _outcomes(terms: Terms, audit: ScoredAudit) -> list[tuple[str, str, Score]]:
@@ -156,22 +136,22 @@ def _outcomes(terms: Terms, audit: ScoredAudit) -> list[tuple[str, str, Score]]:
     return [*((found.field, found.result, NO_SCORE) for found in audit.findings), ("", outcome, whole)]
 
 
-def _counts(terms: Terms, first: date, last: date) -> Iterator[tuple[date, bool, Sums]]:
-    for day, tally in sorted(tally_days(terms, first, last).items()):
+def _counts(ledger: Ledger) -> Iterator[tuple[date, bool, Sums]]:
+    for day, tally in sorted(ledger.days.items()):
         for excluded, strata in ((False, tally.counted), (True, tally.excluded)):
             yield from ((day, excluded, sums) for sums in strata.values())
 
 
-def _days(terms: Terms, first: date, last: date, scopes: Sequence[Scope]) -> Iterator[list]:
-    for day, excluded, sums in _counts(terms, first, last):
+def _days(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
+    for day, excluded, sums in _counts(ledger):
         weights = (int(scope.holds(day, excluded)) for scope in scopes)
         yield [day.isoformat(), excluded, int(sums.correct), sums.total, *weights]
 
 
-def _latencies(terms: Terms, first: date, last: date, scopes: Sequence[Scope]) -> Iterator[list]:
+def _latencies(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
     """A latency's weight is the number of documents that took so long."""
     documents: list[Counter[int]] = [Counter() for _ in scopes]
-    for day, excluded, sums in _counts(terms, first, last):
+    for day, excluded, sums in _counts(ledger):
         for scope, counter in zip(scopes, documents, strict=True):
             for latency, count in sums.latencies if scope.holds(day, excluded) else ():
                 counter[latency] += count

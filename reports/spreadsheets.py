@@ -21,7 +21,7 @@ MEANINGS = {
     "denominator": "What the row adds below the line; 0 where the metric does not count it.",
     "latency_ms": "A processing time, rounded up to three digits. Its weight is the number of documents.",
     "weight": "0 outside the figure. For an audit, 1 / inclusion_probability, raised for outstanding audits "
-    "of its stratum.",
+    "of its stratum, and for a brought sample that shares its window with a drawn one.",
 }
 
 

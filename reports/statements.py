@@ -14,6 +14,7 @@ from django.utils.timezone import now
 from accounts.models import Customer, log
 from monitoring.alerting.breaches import watched_since
 from monitoring.alerting.notices import SHORT_HOLD, is_importing
+from monitoring.evaluation.figures import Ledger
 from monitoring.evaluation.zones import midnight
 from monitoring.models.slas import Sla, Terms
 from reports import mail, revisions
@@ -181,13 +182,15 @@ def _issue(customer: Customer, months: dict[date, Contents]) -> list[Statement]:
 
 def _complete(section: Section) -> Evidence:
     terms = Terms.objects.select_related("sla__pipeline__customer").get(pk=section.terms_id)
-    complete(section, terms)
+    ledger = Ledger(terms, terms.window_start(section.trend[0].date), section.closing.last, with_history=False)
+    complete(section, ledger)
     scopes, stated = [], []
     for (name, figure), column in zip(section.figures, ("weight", "worst_weight"), strict=False):
         scope = Scope(name, column, figure.first, figure.last)
         scopes += scope.both_ways() if figure.excluded else [scope]
         stated += [figure.display, figure.display_without_exclusions] if figure.excluded else [figure.display]
-    evidence = gather(terms, terms.window_start(section.trend[0].date), scopes)
-    if [result.display for result in evidence.results] != stated:  # A label came in between.
+    evidence = gather(ledger, scopes)
+    if [result.display for result in evidence.results] != stated:
+        logger.warning("The rows of SLA %s differ from its readings, as when a label has just come", section.sla_id)
         raise Unsettled
     return evidence

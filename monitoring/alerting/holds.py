@@ -20,7 +20,6 @@ logger = logging.getLogger(__name__)
 
 # Uploads that never pause would never leave the pipeline up to date.
 PATIENCE = timedelta(minutes=5)
-LEAST_TIME_FOR_A_PLAN = timedelta(days=1)
 
 
 class Objection(Enum):
@@ -91,8 +90,6 @@ def _end_hold(notice: Notice) -> None:
 
     incident, reason = notice.incident, objection(notice)
     if reason is None:
-        if incident and notice.kind == NoticeKind.INCIDENT:
-            _promise_a_future_date(incident)
         notices.send(notice)
     elif incident and reason == Objection.RESTATED:
         withdraw(incident, "With the corrected data, the target was not missed.")
@@ -106,8 +103,3 @@ def _may_pass(notice: Notice, reason: Objection) -> bool:
     if reason == Objection.OVERTAKEN:  # The incident may yet be withdrawn.
         return notice.sla.notices.filter(kind=NoticeKind.INCIDENT, state=NoticeState.HELD).exists()
     return reason == Objection.NO_CONTACTS and (notice.incident is None or notice.incident.is_open)
-
-
-def _promise_a_future_date(incident: Incident) -> None:
-    incident.plan_due_at = max(incident.plan_due_at, now() + LEAST_TIME_FOR_A_PLAN)
-    incident.save(update_fields=["plan_due_at"])

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from accounts.access import STAFF, VIEWERS, principal
 from accounts.api.base import Pages
 from monitoring.alerting import incidents
-from monitoring.api.base import CUSTOMER, ScopedView
+from monitoring.api.base import CUSTOMER, ScopedView, Strict, valid
 from monitoring.models.incidents import (
     MAX_STEPS,
     MAX_TEXT,
@@ -26,13 +26,13 @@ from monitoring.models.incidents import (
 )
 
 
-class PlanStepSerializer(serializers.ModelSerializer[PlanStep]):
+class PlanStepSerializer(Strict, serializers.ModelSerializer[PlanStep]):
     class Meta:
         model = PlanStep
         fields = ["action", "owner", "due_on", "done"]
 
 
-class PlanSerializer(serializers.Serializer[Any]):
+class PlanSerializer(Strict):
     summary = serializers.CharField(source="plan_summary", max_length=MAX_TEXT, allow_blank=True, default="")
     steps = serializers.ListSerializer[PlanStep](child=PlanStepSerializer(), max_length=MAX_STEPS)
     published_at = serializers.DateTimeField(source="plan_published_at", read_only=True)
@@ -45,7 +45,7 @@ class IncidentUpdateSerializer(serializers.ModelSerializer[IncidentUpdate]):
         fields = ["at", "state", "text"]
 
 
-class NewUpdateSerializer(serializers.Serializer[Any]):
+class NewUpdateSerializer(Strict):
     text = serializers.CharField(max_length=MAX_TEXT)
     state = serializers.ChoiceField(OPEN_CHOICES, required=False, help_text="Default: unchanged.")
     notify = serializers.BooleanField(default=True, help_text="E-mail the contacts.")
@@ -98,7 +98,7 @@ class IncidentNoteSerializer(serializers.ModelSerializer[IncidentNote]):
         read_only_fields = ["at", "author"]
 
 
-class ReasonSerializer(serializers.Serializer[Any]):
+class ReasonSerializer(Strict):
     reason = serializers.CharField(max_length=MAX_TEXT)
 
 
@@ -117,11 +117,6 @@ class IncidentView(ScopedView):
     @cached_property
     def incident(self) -> Incident:
         return get_object_or_404(Incident.objects.shown_to(self.customer), pk=self.kwargs["pk"])
-
-    def checked(self, serializer: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-        given = serializer(data=self.request.data)
-        given.is_valid(raise_exception=True)
-        return given.validated_data
 
     def reply(self, status: int = 200) -> Response:
         return Response(IncidentSerializer(self.incident).data, status)
@@ -146,7 +141,7 @@ class Plan(IncidentView):
     @extend_schema(request=PlanSerializer)
     def put(self, request: Request, **_: Any) -> Response:
         """Publishes the remediation plan, or replaces it. The timeline says what changed."""
-        incident, plan = self.incident, self.checked(PlanSerializer)
+        incident, plan = self.incident, valid(PlanSerializer, request.data)
         incidents.publish_plan(
             incident, plan["plan_summary"], plan["steps"], actor=principal(request), notify=plan["notify"]
         )
@@ -157,7 +152,7 @@ class Updates(IncidentView):
     @extend_schema(request=NewUpdateSerializer, responses={201: IncidentSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         """Adds to the timeline that the customer reads."""
-        incidents.post_update(self.incident, **self.checked(NewUpdateSerializer), actor=principal(request))
+        incidents.post_update(self.incident, **valid(NewUpdateSerializer, request.data), actor=principal(request))
         return self.reply(201)
 
 
@@ -165,7 +160,7 @@ class UpdatePreview(IncidentView):
     @extend_schema(request=NewUpdateSerializer, responses=UpdatePreviewSerializer)
     def post(self, request: Request, **_: Any) -> Response:
         """The timeline entry and the e-mail that an update would make. Nothing is stored."""
-        incident, given = self.incident, self.checked(NewUpdateSerializer)
+        incident, given = self.incident, valid(NewUpdateSerializer, request.data)
         update = incidents.draft_update(incident, given["text"], given.get("state", ""))
         letter = incidents.preview_mail(update)
         preview = {"update": update, "subject": letter.subject, "text": letter.text}
@@ -184,7 +179,7 @@ class Notes(IncidentView, ListAPIView[Any]):
     @extend_schema(responses={201: IncidentNoteSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         note = incidents.add_note(
-            self.incident, **self.checked(IncidentNoteSerializer), actor=principal(request)
+            self.incident, **valid(IncidentNoteSerializer, request.data), actor=principal(request)
         )
         return Response(IncidentNoteSerializer(note).data, 201)
 
@@ -193,7 +188,7 @@ class Withdrawal(IncidentView):
     @extend_schema(request=ReasonSerializer)
     def post(self, request: Request, **_: Any) -> Response:
         """Withdraws an incident that wrong data caused, once that is put right, and sends a correction."""
-        incidents.withdraw(self.incident, **self.checked(ReasonSerializer), actor=principal(request))
+        incidents.withdraw(self.incident, **valid(ReasonSerializer, request.data), actor=principal(request))
         return self.reply()
 
 

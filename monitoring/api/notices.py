@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from accounts.access import STAFF, principal
 from monitoring.alerting import holds, notices
-from monitoring.api.base import CUSTOMER, ScopedView
+from monitoring.api.base import CUSTOMER, ScopedView, valid
 from monitoring.api.incidents import NewestFirst, ReasonSerializer
 from monitoring.models.incidents import Notice
 
@@ -78,9 +78,8 @@ class Cancel(NoticeView):
     @extend_schema(request=ReasonSerializer)
     def post(self, request: Request, **_: Any) -> Response:
         """Cancels held or unsent mail. The banner stays."""
-        notice, given = self.get_object(), ReasonSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        notices.cancel(notice, given.validated_data["reason"], actor=principal(request))
+        notice = self.get_object()
+        notices.cancel(notice, **valid(ReasonSerializer, request.data), actor=principal(request))
         return Response(self.get_serializer(notice).data)
 
 

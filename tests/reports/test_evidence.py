@@ -123,7 +123,7 @@ def test_every_figure_of_a_statement_follows_from_its_export_alone(varied, custo
                 assert value == pytest.approx(point["value"], rel=1e-12)
 
 
-@pytest.mark.skipif(not shutil.which("ssconvert"), reason="needs Gnumeric")
+@pytest.mark.skipif(not shutil.which("ssconvert"), reason="Gnumeric is not installed")
 def test_a_spreadsheet_program_gets_the_stated_figures_from_the_formulas(varied, customer, api, tmp_path):
     for metric in ("field_accuracy", "rmse", "latency_p95"):
         add_sla(varied, metric, metric=metric, min_documents=10, **TERMS[metric])
@@ -137,6 +137,19 @@ def test_a_spreadsheet_program_gets_the_stated_figures_from_the_formulas(varied,
         figures = sheets((tmp_path / "out.xlsx").read_bytes())["Figures"]
         assert figures[3][4] == pytest.approx(section.closing.value, rel=1e-12)
         assert_prints_as(figures[4][4], section.closing.display_without_exclusions)
+
+
+def test_a_month_that_changes_from_a_brought_to_a_drawn_sample_adds_up(pipeline, customer, api):
+    add_sla(pipeline, window="calendar_month", min_documents=10)
+    audited(pipeline, may(5), 10, 10)
+    predict(pipeline, [prediction(day=may(5)) for _ in range(30)])
+    drawn = audited(pipeline, may(20), 5, 10)
+    pipeline.sampling_plans.create(effective_from=may(10), daily_budget=10)
+    pipeline.audits.filter(document__in=drawn).update(drawn=True, stratum=1, probability=0.25)
+    (statement,) = issue(customer)
+    rows = rows_of(api().get(f"{C}statements/{statement.pk}/evidence/1.csv").content)
+    assert by_formula("field_accuracy", rows, column(rows, "weight")) == pytest.approx(0.75)
+    assert statement.contents.sections[0].closing.display == "75.00%"
 
 
 def test_the_live_export_gives_todays_figure_in_both_formats(pipeline, customer, signed_in):
