@@ -40,6 +40,8 @@ INTERNAL_PAGES: list[str] = [
     "estimates",
     "incidents",
     "terms",
+    "upload",
+    "upload_history",
 ]
 
 urlpatterns = [

@@ -67,7 +67,7 @@ def _body(request: Request) -> tuple[Source, dict[str, Any]]:
         files = request.FILES.getlist("file")
         if len(files) != 1:
             raise Refused("A multipart upload has one part named 'file', and a Content-Length.")
-        return Source(files[0].read(), files[0].name), request.POST.dict()
+        return Source(files[0].read(), files[0].name or ""), request.POST.dict()
     # Django takes a body in chunks, which has no length, for an empty one.
     stream = request.META["wsgi.input"] if not length and "wsgi.input_terminated" in request.META else request
     return Source(stream.read(REQUEST_LIMITS.size + 1), media_type=request.content_type), {}
@@ -91,7 +91,7 @@ def _renumber(batch: Batch, rows: list[int]) -> None:
 
 
 def _view(kind: str) -> Any:
-    view = type(f"{kind.title()}Upload", (UploadView,), {"kind": kind})
+    view: Any = type(f"{kind.title()}Upload", (UploadView,), {"kind": kind})
     return extend_schema_view(post=describe_upload(kind))(view).as_view()
 
 

@@ -32,7 +32,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CLOCK_SKEW = timedelta(minutes=1)
 _WANTED = {
     "confidence": "a number from 0 to 1 (97% is 0.97)",
-    "inclusion_probability": "a number above 0 and at most 1",
+    "inclusion_probability": "a number above 0 (at least 0.000001) and at most 1",
     "latency_ms": "a number of milliseconds, 0 or more",
     "routed": "true or false",
     "error": "true or false",

@@ -5,21 +5,22 @@ from typing import Any
 import webencodings
 from django import forms
 
+from monitoring.ingest.cells import YES_NO
 from monitoring.ingest.columns import MAX_COLUMNS
 from monitoring.ingest.options import SOURCES
 from monitoring.ingest.vendors import FORMATS
 
 
-class Flag(forms.TypedChoiceField):
+class Flag(forms.Field):
     """Unlike a checkbox, refuses a word that it does not know: `dry_run=ture` must not store."""
 
     def __init__(self, **options: Any) -> None:
-        words = [(word, word) for word in ("true", "false", "1", "0")]
-        coerce = {"true", "1"}.__contains__
-        super().__init__(choices=words, coerce=coerce, empty_value=False, required=False, **options)
+        super().__init__(required=False, **options)
 
-    def to_python(self, value: Any) -> str:
-        return str(super().to_python(value)).lower()
+    def to_python(self, value: Any) -> bool:
+        if str(value).lower() not in YES_NO and value is not None:
+            raise forms.ValidationError("Use true or false.")
+        return YES_NO.get(str(value).lower(), False)
 
 
 class JsonOption(forms.JSONField):

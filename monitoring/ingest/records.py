@@ -62,7 +62,7 @@ class LabelRecord(Struct, forbid_unknown_fields=True, gc=False):
     value: Value
     labelled_at: datetime | None = None
     reviewer: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] = ""
-    inclusion_probability: Annotated[float, Meta(ge=1e-12, le=1)] | None = None
+    inclusion_probability: Annotated[float, Meta(ge=1e-6, le=1)] | None = None
     source: str = ""
 
 

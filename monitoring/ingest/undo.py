@@ -1,5 +1,7 @@
 """Takes an upload back. Evaluation then restates whatever followed from it."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils.timezone import now
@@ -54,16 +56,16 @@ def undo(upload: Upload, actor: Principal, reason: str = "", with_dependents: bo
     return uploads
 
 
-def _check_not_erased(predictions: QuerySet[Prediction]) -> None:
-    if predictions.filter(Q(sealed=True) | Q(body="")).exists():
-        raise Refused("Values of some of its documents have been erased, so it cannot be undone.", status=409)
+def _refuse_if_any(*gone: QuerySet[Any]) -> None:
+    if any(rows.exists() for rows in gone):
+        message = "Some of its documents are past the retention period or erased, so it cannot be undone."
+        raise Refused(message, status=409)
 
 
 def _remove_predictions(pipeline: Pipeline, uploads: list[Upload], may_touch_audited: bool) -> None:
     added = Prediction.objects.filter(upload__in=uploads)
     replaced = pipeline.predictions.filter(replaced_by__isnull=False, replaced_by__in=uploads)
-    _check_not_erased(added)
-    _check_not_erased(replaced)
+    _refuse_if_any(*(rows.filter(Q(sealed=True) | Q(body="")) for rows in (added, replaced)))
     audits = pipeline.audits.filter(document__in=added.values("document"))
     # Undoing and sending again would be a way to replace an audited prediction.
     if not may_touch_audited and audits.exists():
@@ -81,12 +83,18 @@ def _remove_predictions(pipeline: Pipeline, uploads: list[Upload], may_touch_aud
 
 
 def _remove_truths(pipeline: Pipeline, uploads: list[Upload]) -> None:
-    labels, corrections = (model.objects.filter(upload__in=uploads) for model in (Label, Correction))
-    documents = (labels if uploads[0].kind == Kind.LABELS else corrections).values("document")
-    _check_not_erased(pipeline.predictions.current().filter(document__in=documents))
+    labels, corrections = (
+        Label.objects.filter(upload__in=uploads),
+        Correction.objects.filter(upload__in=uploads),
+    )
+    truths = labels if uploads[0].kind == Kind.LABELS else corrections
+    documents = truths.values("document")
+    _refuse_if_any(
+        truths.filter(value_json=""), pipeline.predictions.current().filter(document__in=documents, body="")
+    )
     pipeline.audits.filter(document__in=documents).update(stale=True)
     pipeline.corrections.filter(document__in=corrections.values("document")).update(stale=True)
-    pipeline.touch(corrections.exclude(day=None).values_list("day", flat=True).distinct(), Change.CORRECTIONS)
+    pipeline.touch(filter(None, corrections.values_list("day", flat=True).distinct()), Change.CORRECTIONS)
     labels.delete()
     corrections.delete()
 

@@ -47,6 +47,11 @@ class Upload(models.Model):
     def state(self) -> str:
         return "undone" if self.undone_at else "stored" if self.finished else "unfinished"
 
+    @property
+    def result(self) -> str:
+        counts = sorted(self.counts.items(), key=lambda item: -item[1])
+        return ", ".join(f"{count:,} {name}" for name, count in counts if count) or "no records"
+
     def rely_on(self, uploads: set[int]) -> None:
         if earlier := uploads - {self.pk}:
             self.relies_on.add(*earlier)

@@ -284,3 +284,12 @@ def test_who_may_upload(api, pipeline, outsider):
     sender(api("customer", pipeline.customer))("labels/", [label()], 403)
     sender(api("ingest", outsider))("labels/", [label()], 404)
     assert api("ingest", pipeline.customer).get(P + "uploads/").status_code == 403
+
+
+def test_a_file_sent_again_does_not_bring_erased_values_back(send, pipeline):
+    send("predictions/", [prediction()])
+    pipeline.predictions.update(body="")
+    reply = send("labels/", [label()])
+    assert (counts(reply), pipeline.labels.count()) == ({"outdated": 1}, 0)
+    assert "erased" in reply["outdated_rows"][0]["message"]
+    assert counts(send("predictions/", [prediction()])) == {"unchanged": 1}

@@ -102,7 +102,7 @@ def _header(of: PredictionRecord | Prediction) -> tuple[object, ...]:
 
 def _differing(upload: Upload, arrivals: dict[str, Arrival], receipt: Receipt) -> list[Prediction]:
     """Takes the retries out of the arrivals, and gives the stored predictions that the rest contradict."""
-    pipeline, differing, senders = upload.pipeline, [], set()
+    pipeline, differing, senders = upload.pipeline, [], set[int]()
     for documents in bulk.chunks(list(arrivals)):
         stored = pipeline.predictions.current().filter(document__in=documents)
         found = list(stored.values_list("document", "digest", "upload"))
@@ -147,7 +147,7 @@ def _objection(old: Prediction, audited: bool, request: Request) -> str | None:
     if not request.replace:
         return "is already stored with other content. Use replace=true to replace it."
     if old.sealed or not old.body:
-        return "can't be replaced, since its values have been erased."
+        return "can't be replaced, since it is past the retention period or has been erased."
     if audited and not (request.may_replace_audited and request.reason.strip()):
         return "is in the audit sample, so only an admin can replace it, and must give a reason."
     return None

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from monitoring.ingest.records import RowError, add_notes, in_order, refusal
+from monitoring.ingest.records import MAX_LISTED_ERRORS, LabelRecord, RowError, add_notes, in_order, refusal
 
 COUNTS = ("created", "updated", "unchanged", "pending", "outdated", "skipped")
 
@@ -60,6 +60,11 @@ class Receipt:
     def skip(self, errors: list[RowError]) -> None:
         self.errors = in_order([*self.errors, *errors])
         self.skipped += len({(error.row, error.field) for error in errors})
+
+    def outdate(self, row: int, label: LabelRecord, why: str) -> None:
+        self.outdated += 1
+        if len(self.outdated_rows) < MAX_LISTED_ERRORS:
+            self.outdated_rows.append(RowError(row, label.field, f"“{label.id}” {why}"))
 
     def add(self, other: "Receipt") -> None:
         self.upload = other.upload or self.upload

@@ -7,9 +7,11 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 import msgspec
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from accounts.models import log
 from monitoring import bulk
+from monitoring.audits.plans import PASSED_OVER, passed_over
 from monitoring.contracts.pipelines import declared_fields
 from monitoring.ingest.records import MAX_LISTED_ERRORS, Batch, LabelRecord, RowError, Value
 from monitoring.ingest.store.receipt import Receipt, Request
@@ -33,11 +35,15 @@ class Version(NamedTuple):
 def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, receipt: Receipt) -> None:
     pipeline, are_labels = upload.pipeline, upload.kind == Kind.LABELS
     documents = list({record.id for record in batch.records})
-    predicted = _predicted(pipeline, documents)
+    predicted = predicted_documents(pipeline, documents)
     histories = _histories(pipeline, documents, are_labels)
-    rows = list(zip(batch.rows, batch.records, strict=True))
+    rows: list[Numbered] = []
     by_key: dict[Key, list[Numbered]] = defaultdict(list)
-    for row, record in rows:
+    for row, record in zip(batch.rows, batch.records, strict=True):
+        if predicted.get(record.id):  # A file that is sent again must not bring erased values back.
+            receipt.outdate(row, record, "takes no more labels: its values have been erased.")
+            continue
+        rows.append((row, record))
         by_key[record.id, record.field, "" if are_labels else record.source].append((row, record))
 
     errors = _unknown_fields(pipeline, rows, predicted) + _unordered(by_key, histories) + _two_chances(rows)
@@ -58,14 +64,14 @@ def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, re
             effect, keep = _effect(new, record.labelled_at is not None, history)
             if effect == "updated":
                 changed.append(key[:2])
-            if effect == "outdated" and len(receipt.outdated_rows) < MAX_LISTED_ERRORS:
-                message = (
-                    f"“{record.id}” has a later value. To bring this one back, give a later labelled_at."
-                )
-                receipt.outdated_rows.append(RowError(row, record.field, message))
             if effect in ("created", "updated") and record.id not in predicted:
                 effect = "pending"
-            setattr(receipt, effect, getattr(receipt, effect) + 1)
+            if effect == "outdated":
+                receipt.outdate(
+                    row, record, "has a later value. To bring this one back, give a later labelled_at."
+                )
+            else:
+                setattr(receipt, effect, getattr(receipt, effect) + 1)
             if keep:
                 history.append(new)
                 history.sort(key=lambda version: version.at)
@@ -77,6 +83,9 @@ def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, re
         upload.stored_at = upload.received_at
         (_add_labels if are_labels else _add_corrections)(upload, kept)
         pipeline.touch()
+    if are_labels and (not_counted := passed_over(pipeline, documents)):
+        receipt.not_counted = not_counted
+        receipt.notes.append(PASSED_OVER.format(not_counted))
     if changed and are_labels:
         summary = f"{pipeline}: changed {len(changed):,} audit labels in upload {upload.pk}"
         log(request.sender, "label.changed", summary, pipeline.customer, labels=changed[:MAX_LISTED_ERRORS])
@@ -106,9 +115,12 @@ def _json(value: Value) -> str:
     return msgspec.json.encode(int(value) if whole else value).decode()  # type: ignore[arg-type]
 
 
-def _predicted(pipeline: Pipeline, documents: Sequence[str]) -> set[str]:
-    current = pipeline.predictions.current().values_list("document", flat=True)
-    return {document for chunk in bulk.chunks(documents) for document in current.filter(document__in=chunk)}
+def predicted_documents(pipeline: Pipeline, documents: Sequence[str]) -> dict[str, bool]:
+    """The documents that have a prediction, each with whether its values are gone."""
+    current = pipeline.predictions.current().values_list(
+        "document", ExpressionWrapper(Q(body=""), BooleanField())
+    )
+    return dict(row for chunk in bulk.chunks(documents) for row in current.filter(document__in=chunk))
 
 
 def _histories(pipeline: Pipeline, documents: Sequence[str], are_labels: bool) -> dict[Key, list[Version]]:
@@ -124,7 +136,7 @@ def _histories(pipeline: Pipeline, documents: Sequence[str], are_labels: bool) -
     return histories
 
 
-def _unknown_fields(pipeline: Pipeline, rows: list[Numbered], predicted: set[str]) -> list[RowError]:
+def _unknown_fields(pipeline: Pipeline, rows: list[Numbered], predicted: dict[str, bool]) -> list[RowError]:
     known = declared_fields(pipeline) | set(pipeline.state.predicted_fields)
     by_spelling = {name.casefold(): name for name in known}
     messages: dict[str, str] = {}

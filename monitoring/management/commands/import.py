@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
+from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 from tqdm import tqdm
@@ -71,6 +72,7 @@ class Command(BaseCommand):
     def _destination(self, options: dict[str, Any], stack: ExitStack) -> Destination:
         customer, slug = options["customer"], options["pipeline"]
         if not options["url"]:
+            call_command("migrate", verbosity=0)
             pipelines = Pipeline.objects.select_related("customer", "state")
             if pipeline := pipelines.filter(customer__slug=customer, slug=slug).first():
                 return Database(pipeline, f"command line ({getpass.getuser()})")
@@ -149,7 +151,7 @@ def _explained(error: BaseException) -> str:
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error)
     if isinstance(error, DatabaseError):
-        return f"The database answered: {error}. If it is new, start `assay serve` once to set it up."
+        return f"The database answered: {error}"
     return str(error) or "Interrupted."
 
 
