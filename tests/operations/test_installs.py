@@ -1,0 +1,138 @@
+"""Assay run by its commands, in processes of its own."""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from zipfile import ZipFile
+
+import httpx
+import pytest
+
+from tests.servers import Smtp
+from tests.services import ROOT, Install, Process, eventually, free_port
+
+pytestmark = pytest.mark.install
+
+P = "customers/acme/pipelines/invoices/"
+
+
+def load_a_breach(api):
+    api.post("customers/", json={"slug": "acme", "name": "Acme 株式会社", "contacts": ["ops@acme.example"]})
+    api.post("customers/acme/pipelines/", json={"slug": "invoices", "name": "Invoices"})
+    api.post(P + "slas/", json={"slug": "accuracy", "target": "0.95"}).raise_for_status()
+    predictions = [
+        {
+            "id": f"{n:03}",
+            "timestamp": (datetime.now(UTC) - timedelta(days=n % 25)).isoformat(),
+            "features": {"pages": n % 7},
+            "fields": {"total": {"value": "10.00", "confidence": n / 500}},
+        }
+        for n in range(500)
+    ]
+    api.post(P + "predictions/", json=predictions).raise_for_status()
+    labels = io.StringIO()
+    csv.writer(labels).writerows([("id", "total"), *((f"{n:03}", "10.00" if n % 11 else "1") for n in range(500))])
+    api.post(P + "labels/", content=labels.getvalue(), headers={"Content-Type": "text/csv"}).raise_for_status()
+    eventually(lambda: api.get(P).json()["up_to_date"], 120)
+
+
+def results(api):
+    paths = (P + "slas/accuracy/history/", P + "drift/", "customers/acme/incidents/", "customers/acme/")
+    return [api.get(path).raise_for_status().json() for path in paths]
+
+
+def test_a_breach_flows_through_a_real_worker_to_the_mail_server(tmp_path):
+    with Smtp() as smtp, Install(tmp_path, EMAIL_URL=smtp.url) as install:
+        install.with_postgres().with_redis().serve()
+        install.run("user", "create", "--email", "admin@vendor.example", "--role", "admin")
+        install.spawn("worker")
+        install.spawn("beat")
+        api = install.client()
+        load_a_breach(api)
+        reading = api.get(P + "slas/accuracy/").json()["current"]
+        assert (reading["status"], reading["correct"], reading["total"]) == ("breached", 454, 500)
+        assert len(api.get("customers/acme/incidents/").json()["results"]) == 1
+        eventually(lambda: any("90.80%" in mail.get_body("plain").get_content() for mail in smtp.received))
+        assert not smtp.to("ops@acme.example"), "the customer's mail is held"
+        logs = "".join(log.read_text() for log in install.folder.glob("[wb]*.log"))
+        assert "error" not in logs
+
+
+def test_a_backup_moves_a_running_install_from_sqlite_to_postgresql_and_back(tmp_path):
+    backup = tmp_path / "backup.zip"
+    with Install(tmp_path / "first") as first:
+        api = first.serve().client()
+        load_a_breach(api)
+        expected, credentials = results(api), api.headers
+        first.run("backup", backup)
+        assert backup.stat().st_mode & 0o077 == 0
+        assert "exists" in first.run("backup", backup, check=False).stderr
+        assert "in use" in first.run("restore", backup, check=False).stderr
+
+    with Install(tmp_path / "second") as second:
+        second.with_postgres().run("restore", backup)
+        assert (second.folder / "data/secret-key").read_text() == (first.folder / "data/secret-key").read_text()
+        second.run("backup", tmp_path / "again.zip")
+        with httpx.Client(base_url=f"{second.serve().url}/api/v1/", headers=credentials) as api:
+            assert results(api) == expected
+            later = [{"id": "new", "timestamp": datetime.now(UTC).isoformat(), "fields": {"total": {"value": "1"}}}]
+            assert api.post(P + "predictions/", json=later).json()["created"] == 1
+
+    with Install(tmp_path / "third") as third, ZipFile(backup) as whole:
+        with ZipFile(tmp_path / "cut.zip", "w") as cut:
+            for name in whole.namelist():
+                if not name.startswith("monitoring_label/"):
+                    cut.writestr(name, whole.read(name))
+        assert "incomplete" in third.run("restore", tmp_path / "cut.zip", check=False).stderr
+        assert third.run("restore", tmp_path / "again.zip").stdout.startswith("Restored")
+        third.run("backup", tmp_path / "last.zip")
+        with ZipFile(tmp_path / "last.zip") as last:
+            for table in ("prediction", "label", "outcome", "reading", "signalsummary"):
+                member = f"monitoring_{table}/{0:012}"
+                assert last.read(member) == whole.read(member)
+
+
+def test_behind_tls_everything_follows_from_the_base_url(tmp_path):
+    with Install(tmp_path, ASSAY_BASE_URL="https://assay.example.com", ASSAY_LOG_REQUESTS="true") as install:
+        install.run("check", "--deploy", "--fail-level", "WARNING")
+        login, host = f"{install.serve().url}/accounts/login/", {"Host": "assay.example.com"}
+        assert httpx.get(login, headers=host).headers["Location"] == "https://assay.example.com/accounts/login/"
+        assert httpx.get(login, headers={"Host": "other.example", "X-Forwarded-Proto": "https"}).status_code == 400
+        page = httpx.get(login, headers=host | {"X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.1"})
+        assert page.status_code == 200
+        assert "max-age=31536000" in page.headers["Strict-Transport-Security"]
+        assert "Secure" in page.headers["Set-Cookie"]
+        assert httpx.get(f"{install.url}/healthz").status_code == 200
+        lines = [json.loads(line) for line in install.web.log.read_text().splitlines()[1:]]
+        assert {"route": "accounts/login/", "status_code": 200}.items() <= lines[-2].items()
+
+
+def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
+    site, empty, port = tmp_path / "site", tmp_path / "empty", free_port()
+    empty.mkdir()
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
+    assert {path.name for path in site.iterdir() if "-" not in path.name} == {
+        "accounts", "assay", "monitoring", "operations", "reports",
+    }  # fmt: skip
+    unreachable = {"DATABASE_URL": "postgres://127.0.0.1:1/none", "REDIS_URL": "redis://127.0.0.1:1"}
+    env = Install(tmp_path).env | {"PYTHONPATH": str(site), **unreachable}
+    del env["ASSAY_DATA_DIR"]
+    command = [sys.executable, "-m", "assay", "demo", "--port", port]
+    with Process(command, tmp_path / "log", cwd=empty, env=env) as demo, httpx.Client() as browser:
+
+        def login_page():
+            assert demo.popen.poll() is None, demo.log.read_text()
+            return browser.get(f"http://127.0.0.1:{port}/accounts/login/", timeout=60)
+
+        page = eventually(login_page, 300, errors=[httpx.TransportError])
+        line = next(line for line in demo.log.read_text().splitlines() if line.strip().startswith("Reviewer"))
+        email, password = line.split()[1:3]
+        form = {"login": email, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        overview = browser.post(page.url, data=form, follow_redirects=True)
+        assert "Breached" in overview.text
+        stylesheet = overview.text.split('rel="stylesheet" href="')[1].split('"')[0]
+        assert browser.get(page.url.join(stylesheet)).headers["Content-Encoding"] == "gzip"
