@@ -137,7 +137,7 @@ class Case:
     def measures(self) -> list[Measure]:
         found = [*self.predictions.of_traits(), *self.predictions.of_outputs()]
         for field, values in self.truths.items():
-            found += self.audits.of_values(signals.of_field(field, "truth"), values, gaps=False)
+            found += self.audits.of_values(signals.of_field(field, "truth"), values, is_input=False)
         return found
 
     @cached_property

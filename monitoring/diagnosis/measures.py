@@ -69,17 +69,17 @@ class Sample:
         measure.fields = {name: self.ratio(y[:, n], x[:, n]) for n, name in enumerate(self.documents.fields)}
         return measure
 
-    def of_values(self, name: str, values: Sequence[Value], *, gaps: bool) -> Iterator[Measure]:
-        """With `gaps`, a missing or invalid value is itself something to measure."""
+    def of_values(self, name: str, values: Sequence[Value], *, is_input: bool) -> Iterator[Measure]:
+        """Of an input, a missing or invalid value is itself something to measure."""
         title = _inline(Signal.named(name))
         given = np.array([not is_absent(value) for value in values], dtype=bool)
-        if gaps and not given.all():
+        if is_input and not given.all():
             yield self.rate(name, f"the share of documents with no {title}", ~given, aspect="missing")
         # The earlier documents say what the values should be, since a broken feed may outnumber them.
         usual = [value for value, later in zip(values, self.after, strict=True) if not later]
         if is_numeric(usual) or is_numeric(values):
             amounts = numbers(values)
-            if gaps and (invalid := given & np.isnan(amounts)).any():
+            if is_input and (invalid := given & np.isnan(amounts)).any():
                 yield self.rate(
                     name, f"the share of documents whose {title} is no number", invalid, aspect="invalid"
                 )
@@ -87,7 +87,9 @@ class Sample:
             return
         labels = categories(values)
         for label in common(labels[given], at_least=FEWEST_DOCUMENTS, most=MOST_CATEGORIES):
-            subject = f"the share of documents with {title} “{label}”"
+            # Erasure does not reach a stored diagnosis, so it quotes no value of a field.
+            which = f"{title} “{label}”" if is_input else f"one particular {title}"
+            subject = f"the share of documents with {which}"
             yield self.rate(name, subject, labels == label, given, aspect="category")
 
     def of_amounts(self, name: str, amounts: np.ndarray) -> Iterator[Measure]:
@@ -107,7 +109,7 @@ class Sample:
             if name == signals.ERRORS:
                 yield self.rate(name, "the share of documents that failed", np.array(values, dtype=bool))
             elif name != "model_version":
-                yield from self.of_values(name, values, gaps=name != signals.LATENCY)
+                yield from self.of_values(name, values, is_input=name != signals.LATENCY)
 
     def of_outputs(self) -> Iterator[Measure]:
         documents = self.documents
@@ -117,7 +119,7 @@ class Sample:
             yield self.rate(signals.of_field(name, "populated"), f"the population rate of {name}", filled)
             yield self.rate(signals.of_field(name, "routed"), f"the routing rate of {name}", routed)
             values = comparable(documents.values[:, column].tolist())
-            yield from self.of_values(signals.of_field(name, "value"), values, gaps=False)
+            yield from self.of_values(signals.of_field(name, "value"), values, is_input=False)
 
 
 def comparable(values: list[Value]) -> list[Value]:

@@ -48,7 +48,9 @@ def predicted(pipeline: Pipeline, spans: Iterable[tuple[date, date]], fields: Se
     """A sample of the predictions of each span of dates."""
     rows = []
     for span in spans:
-        rows += _read(thinned(pipeline.predictions.filter(day__range=span), sample_size(pipeline)))
+        chosen = thinned(pipeline.predictions.filter(day__range=span), sample_size(pipeline))
+        # Of a sealed day only the audited documents are left, and they are no fair sample.
+        rows += _read(chosen.filter(sealed=False))
     return _documents(rows, fields)
 
 
