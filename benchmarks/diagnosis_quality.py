@@ -53,14 +53,18 @@ def first_ranked(rng: Generator, shape: str, in_segment: float, everywhere: floa
     if shape != "Tied":
         values += values.std() * (shift + rng.normal(0, WOBBLE, 63)[offsets] + WEEKDAY_SHIFT[offsets % 7])
     else:
-        values += rng.poisson((shift + rng.normal(0.3, WOBBLE, 63)[offsets] + WEEKDAY_SHIFT[offsets % 7]).clip(0))
+        values += rng.poisson(
+            (shift + rng.normal(0.3, WOBBLE, 63)[offsets] + WEEKDAY_SHIFT[offsets % 7]).clip(0)
+        )
     no_fields = [np.empty((size, 0))] * 7
     documents = Documents([""] * size, START.toordinal() + offsets, np.ones(size), columns, [], *no_fields)
 
     measures = Sample(documents, START).of_values("features.x", values.tolist(), is_input=True)
     masks = segments(documents, apart_from="features.x")
     blamed = blame_segments(max(measures, key=lambda measure: measure.evidence).ratio, masks)
-    largest = max(masks, key=lambda name: abs(values[masks[name] & after].mean() - values[masks[name] & ~after].mean()))
+    largest = max(
+        masks, key=lambda name: abs(values[masks[name] & after].mean() - values[masks[name] & ~after].mean())
+    )
     return (blamed[0].name, blamed[0].value) if blamed else None, largest
 
 
@@ -74,9 +78,18 @@ def main() -> None:
     rng = np.random.default_rng(options.seed)
 
     def outcomes(shape: str, in_segment: float, everywhere: float) -> list[tuple[object, ...]]:
-        return list(zip(*(first_ranked(rng, shape, in_segment, everywhere) for _ in range(options.runs)), strict=True))
+        return list(
+            zip(*(first_ranked(rng, shape, in_segment, everywhere) for _ in range(options.runs)), strict=True)
+        )
 
-    table("Signal", "Shifted tenth ranked first", "By largest change", "Blames one when all shift", "When none does", "By largest change")
+    table(
+        "Signal",
+        "Shifted tenth ranked first",
+        "By largest change",
+        "Blames one when all shift",
+        "When none does",
+        "By largest change",
+    )
     for shape in SHAPES:
         found = [np.mean([name == CULPRIT for name in names]) for names in outcomes(shape, 2, 0)]
         (all_shift, _), none_shifts = outcomes(shape, 0, 0.5), outcomes(shape, 0, 0)

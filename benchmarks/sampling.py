@@ -85,7 +85,9 @@ def draw(population: Population, key: bytes, scenario: Scenario, budget: int = B
                 score = tally.Score(int(population.correct[at]), int(population.scored[at]))
                 arrival = day + scenario.delay * population.doubtful[at]
                 audits.append((arrival, pick.stratum, *score, 1 / pick.chance))
-                members[pick.stratum].append(tally.Document(tally.weight(pick.chance), score, {}, arrival >= days))
+                members[pick.stratum].append(
+                    tally.Document(tally.weight(pick.chance), score, {}, arrival >= days)
+                )
                 spent += 1
         tallies.append({stratum: tally.add_up(documents) for stratum, documents in members.items()})
     return tally.pool(tallies).sums

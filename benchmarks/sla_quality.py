@@ -130,7 +130,9 @@ def incidents(days: Sequence[Day]) -> Iterator[Day]:
 def forecast_miss(days: Sequence[Day], ahead: int) -> float:
     """By how many days the forecast made so long before the breach missed it."""
     breach = assay(days).index("breached")
-    found = forecast(days[max(breach - ahead, 0)].history, ANY_DATE, window_days=WINDOW, breached=False, **TERMS)
+    found = forecast(
+        days[max(breach - ahead, 0)].history, ANY_DATE, window_days=WINDOW, breached=False, **TERMS
+    )
     return abs((found.breach_on - ANY_DATE).days - ahead) if found and found.breach_on else np.inf
 
 
@@ -175,7 +177,13 @@ def main() -> None:
     options = parser.parse_args()
     rng, runs, rules = np.random.default_rng(options.seed), range(options.runs), (assay, textbook)
 
-    table("Audits a day, at a steady 96.5%", "False warnings a year", "Textbook rule", "False incidents a year", "Of them beyond the interval")
+    table(
+        "Audits a day, at a steady 96.5%",
+        "False warnings a year",
+        "Textbook rule",
+        "False incidents a year",
+        "Of them beyond the interval",
+    )
     for a_day in (40, 10, 4):
         counts = []
         for _ in runs:
@@ -184,7 +192,14 @@ def main() -> None:
             counts.append([*(len(list(warnings(rule(days)))) for rule in rules), len(clear), sum(clear)])
         row(a_day, *(f"{mean:.2f}" for mean in np.mean(counts, axis=0)))
 
-    table("From 97.5% to 92%", "Median lead, days", "Warned first", "Textbook lead", "Warned first", "Forecast a week ahead: within 3 days")
+    table(
+        "From 97.5% to 92%",
+        "Median lead, days",
+        "Warned first",
+        "Textbook lead",
+        "Warned first",
+        "Forecast a week ahead: within 3 days",
+    )
     for name, accuracy in (("At once", DROP), ("Over 90 days", SLIDE)):
         results = []
         for _ in runs:
@@ -194,14 +209,28 @@ def main() -> None:
         cells = [cell for days in leads for cell in (f"{np.median(days):g}", f"{(days > 0).mean():.1%}")]
         row(name, *cells, f"{(misses <= 3).mean():.0%}")
 
-    table("100 documents", "Accuracy", "Holds the truth", "Width over Korn-Graubard's", "Korn-Graubard holds it", "Per-field Wilson holds it")
+    table(
+        "100 documents",
+        "Accuracy",
+        "Holds the truth",
+        "Width over Korn-Graubard's",
+        "Korn-Graubard holds it",
+        "Per-field Wilson holds it",
+    )
     for name, simulate in (("Some are harder", hard_documents), ("Some fail whole", ruined_documents)):
         for truth in (0.95, 0.99):
             samples = simulate(rng, np.full((20 * options.runs, 100), truth))
             (held, width), (their_held, their_width), (naive_held, _) = (
                 coverage(method, samples, truth) for method in (ours, korn_graubard, wilson)
             )
-            row(name, f"{truth:.0%}", f"{held:.1%}", f"{width / their_width:.2f}", f"{their_held:.1%}", f"{naive_held:.1%}")
+            row(
+                name,
+                f"{truth:.0%}",
+                f"{held:.1%}",
+                f"{width / their_width:.2f}",
+                f"{their_held:.1%}",
+                f"{naive_held:.1%}",
+            )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The rows behind a figure, with a column of weights for each way that they are added up."""
 
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -12,7 +12,7 @@ import msgspec
 from monitoring.evaluation.figures import Ledger
 from monitoring.evaluation.tallies import ScoredAudit, scored_audits, tally_days
 from monitoring.models.slas import Terms
-from monitoring.stats.tally import EXACT, Score, Sums, percentile_95, pool, ratio
+from monitoring.stats.tally import EXACT, Score, Sums, percentile_95, ratio
 
 Cell = str | int | float | bool | None
 AUDIT_COLUMNS = [
@@ -117,7 +117,13 @@ def _audited_fields(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
             else 0
             for scope, scale in zip(scopes, scales, strict=True)
         ]
-        about = (audit.day.isoformat(), audit.document_class, audit.excluded, audit.stratum, audit.probability)
+        about = (
+            audit.day.isoformat(),
+            audit.document_class,
+            audit.excluded,
+            audit.stratum,
+            audit.probability,
+        )
         for field, outcome, score in _outcomes(ledger.terms, audit):
             yield [audit.document, *about, field, outcome, *score, *weights]
 

@@ -182,7 +182,9 @@ def _issue(customer: Customer, months: dict[date, Contents]) -> list[Statement]:
 
 def _complete(section: Section) -> Evidence:
     terms = Terms.objects.select_related("sla__pipeline__customer").get(pk=section.terms_id)
-    ledger = Ledger(terms, terms.window_start(section.trend[0].date), section.closing.last, with_history=False)
+    ledger = Ledger(
+        terms, terms.window_start(section.trend[0].date), section.closing.last, with_history=False
+    )
     complete(section, ledger)
     scopes, stated = [], []
     for (name, figure), column in zip(section.figures, ("weight", "worst_weight"), strict=False):
@@ -191,6 +193,8 @@ def _complete(section: Section) -> Evidence:
         stated += [figure.display, figure.display_without_exclusions] if figure.excluded else [figure.display]
     evidence = gather(ledger, scopes)
     if [result.display for result in evidence.results] != stated:
-        logger.warning("The rows of SLA %s differ from its readings, as when a label has just come", section.sla_id)
+        logger.warning(
+            "The rows of SLA %s differ from its readings, as when a label has just come", section.sla_id
+        )
         raise Unsettled
     return evidence

@@ -8,7 +8,7 @@ from accounts.models import Customer, Token, User
 from monitoring.contracts.pipelines import create_pipeline
 from tests.factories import NOON
 
-pytest_plugins = ["tests.channels"]
+pytest_plugins = ["tests.browser", "tests.channels"]
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("quick")

@@ -13,7 +13,7 @@ from monitoring.alerting import notices
 from monitoring.alerting.breaches import below_target, was_restated
 from monitoring.alerting.customer_mail import letter_for
 from monitoring.alerting.incidents import withdraw
-from monitoring.models.incidents import Incident, Notice, NoticeKind, NoticeState
+from monitoring.models.incidents import Notice, NoticeKind, NoticeState
 from monitoring.models.slas import Status
 
 logger = logging.getLogger(__name__)

@@ -45,7 +45,9 @@ def hold(
 def send(notice: Notice, actor: object = "") -> None:
     """Words the notice and hands it to the outbox. Staff can also release what waits there for a server."""
     customer = notice.sla.pipeline.customer
-    if notice.incident and notice.kind == NoticeKind.INCIDENT:  # Late mail must not promise a date that is past.
+    if (
+        notice.incident and notice.kind == NoticeKind.INCIDENT
+    ):  # Late mail must not promise a date that is past.
         notice.incident.plan_due_at = max(notice.incident.plan_due_at, now() + LEAST_TIME_FOR_A_PLAN)
         notice.incident.save(update_fields=["plan_due_at"])
     letter = letter_for(notice)

@@ -116,7 +116,9 @@ class AlertCommentSerializer(Plain):
 
 
 class ChecklistSerializer(Plain):
-    steps = serializers.MultipleChoiceField(list(triage.CHECKLIST), help_text="All the steps that are done.")
+    steps = serializers.MultipleChoiceField(
+        choices=list(triage.CHECKLIST), help_text="All the steps that are done."
+    )
 
 
 class SnoozeSerializer(Plain):

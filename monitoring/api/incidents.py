@@ -152,7 +152,9 @@ class Updates(IncidentView):
     @extend_schema(request=NewUpdateSerializer, responses={201: IncidentSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         """Adds to the timeline that the customer reads."""
-        incidents.post_update(self.incident, **valid(NewUpdateSerializer, request.data), actor=principal(request))
+        incidents.post_update(
+            self.incident, **valid(NewUpdateSerializer, request.data), actor=principal(request)
+        )
         return self.reply(201)
 
 

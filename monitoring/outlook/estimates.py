@@ -51,7 +51,9 @@ class Estimator:
     @classmethod
     def of(cls, pipeline: Pipeline, first: date, last: date) -> "Estimator":
         if pipeline.signal_summaries.filter(sealed=True, day__range=(first, last)).exists():
-            raise NoEstimate("Some of these dates are past the retention period, and their predictions are gone.")
+            raise NoEstimate(
+                "Some of these dates are past the retention period, and their predictions are gone."
+            )
         calibration = calibrate(pipeline, first)
         documents = samples.predicted(pipeline, [(first, last)], calibration.audits.fields)
         if not len(documents):

@@ -189,10 +189,16 @@ def test_an_upload_that_names_anothers_document_does_not_reach_it(site, name):
     assert (receipt(site.own.document)["pending"], receipt(site.other.document)["pending"]) == (0, 1)
 
 
-@pytest.mark.parametrize("name", ["customer-errors", "customer-reports", "customer-dispute-new", "api-sla-errors"])
+@pytest.mark.parametrize(
+    "name", ["customer-errors", "customer-reports", "customer-dispute-new", "api-sla-errors"]
+)
 def test_a_query_cannot_name_anothers_things_or_an_internal_sla(site, name):
     theirs, path = site.other, address_of(name, site).partition("?")[0]
-    queries = [{"pipeline": theirs.pipeline.slug}, {"sla": theirs.sla.slug}, {"sla": site.own.internal_sla.slug}]
+    queries = [
+        {"pipeline": theirs.pipeline.slug},
+        {"sla": theirs.sla.slug},
+        {"sla": site.own.internal_sla.slug},
+    ]
     for query in [*queries, {"id": theirs.document, "field": "total"}]:
         words = site.ask("customer", "GET", f"{path}?{urlencode(query)}").words
         # A page may repeat what it was asked.

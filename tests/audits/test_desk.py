@@ -77,7 +77,9 @@ def test_only_a_few_documents_can_be_set_aside(pipeline):
     (reviewer,) = reviewers(1)
     with pytest.raises(ValidationError, match="bias"):
         for _ in range(desk.MOST_SET_ASIDE + 1):
-            desk.set_aside(pipeline, reviewer, desk.take_next(pipeline, reviewer).audit.document, "Broken link")
+            desk.set_aside(
+                pipeline, reviewer, desk.take_next(pipeline, reviewer).audit.document, "Broken link"
+            )
     assert len(drawn(pipeline)) == desk.MOST_SET_ASIDE + 1
 
 
@@ -92,7 +94,9 @@ def test_the_page_takes_whole_answers_for_the_held_document_only(pipeline, signe
     other = "doc-1" if held == "doc-0" else "doc-0"
     assert "Nothing was saved" in client.post(PAGE, answers | {"document": other}, follow=True).text
     assert labels(pipeline) == {}
-    assert client.post(PAGE, answers | {"document": held}, follow=True).context["task"].audit.document == other
+    assert (
+        client.post(PAGE, answers | {"document": held}, follow=True).context["task"].audit.document == other
+    )
     assert labels(pipeline) == {"name": "007", "total": "9"}
 
 

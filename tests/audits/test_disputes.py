@@ -30,13 +30,26 @@ def test_a_report_is_a_correction_and_never_a_label(sla, pipeline, client, clock
     for value in ("11.00", "11.00", None, "11.00"):
         assert client.post(P + "reports/", CLAIM | {"value": value}).status_code == 201
     assert client.post(P + "reports/", CLAIM | {"id": "c"}).status_code == 201
-    assert [report["value"] for report in client.get(P + "reports/").json()["results"]] == ["11.00", None, "11.00", "11.00"]
+    assert [report["value"] for report in client.get(P + "reports/").json()["results"]] == [
+        "11.00",
+        None,
+        "11.00",
+        "11.00",
+    ]
     assert set(pipeline.corrections.values_list("source", flat=True)) == {"customer"}
     assert (current(sla).correct, current(sla).total) == (1, 2)
 
 
 @pytest.mark.parametrize(
-    "change", [{"id": "z"}, {"field": "totl"}, {"value": [1]}, {"value": "x" * 5000}, {"source": "hitl"}, {"value": 1e200}]
+    "change",
+    [
+        {"id": "z"},
+        {"field": "totl"},
+        {"value": [1]},
+        {"value": "x" * 5000},
+        {"source": "hitl"},
+        {"value": 1e200},
+    ],
 )
 def test_a_bad_report_stores_nothing(sla, pipeline, client, change):
     assert client.post(P + "reports/", CLAIM | change).status_code == 400

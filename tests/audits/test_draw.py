@@ -132,7 +132,10 @@ def test_the_work_list_asks_only_for_what_an_sla_measures(planned, api):
     add_sla(planned, fields=["name"])
     settle(planned)
     (task,) = api("reviewer").get(P + "work-list/").json()["results"]
-    assert {question["field"]: question["required"] for question in task["to_label"]} == {"name": True, "total": False}
+    assert {question["field"]: question["required"] for question in task["to_label"]} == {
+        "name": True,
+        "total": False,
+    }
     label(planned, {"doc-0": {"name": "007"}})
     settle(planned)
     assert api("reviewer").get(P + "work-list/").json()["results"] == []
@@ -144,7 +147,9 @@ def test_a_new_plan_leaves_earlier_dates_and_their_share_of_the_window(pipeline,
     refusal = api().post(P + "sampling/", {"daily_budget": 50, "effective_from": str(days_ago(2))})
     assert refusal.status_code == 400 and str(TODAY) in refusal.json()["detail"]
     assert api("reviewer").post(P + "sampling/", {"daily_budget": 50}).status_code == 403
-    assert api().post(P + "sampling/", {"daily_budget": 50}).json()["plans"][0]["effective_from"] == str(TODAY)
+    assert api().post(P + "sampling/", {"daily_budget": 50}).json()["plans"][0]["effective_from"] == str(
+        TODAY
+    )
     assert LogEntry.objects.filter(action="sampling.set").count() == 1
     predict(pipeline, [prediction() for _ in range(500)])
     label(pipeline, {document: {"total": "10.00"} for document in drawn(pipeline)})
@@ -165,7 +170,9 @@ def test_the_spreadsheet_filled_in_and_uploaded(planned, sla, api):
     predict(planned, [prediction(id, days_ago(3), fields) for id in ("007", "=1+1", "half", "untouched")])
     settle(planned)
     download = io.BytesIO(b"".join(api("reviewer").get(P + "work-list.xlsx").streaming_content))
-    header, *rows = CalamineWorkbook.from_filelike(download, load_merged_cells=True).get_sheet_by_index(0).to_python()
+    header, *rows = (
+        CalamineWorkbook.from_filelike(download).get_sheet_by_index(0).to_python()
+    )
     filled = io.BytesIO()
     with xlsxwriter.Workbook(filled, {"strings_to_formulas": False}) as book:
         sheet = book.add_worksheet()

@@ -21,7 +21,9 @@ def url(name):
 
 
 def test_search_by_id_value_and_date(pipeline):
-    predict(pipeline, [prediction("x-inv-1", days_ago(1)), prediction("inv-10", days_ago(2), {"name": "Müller"})])
+    predict(
+        pipeline, [prediction("x-inv-1", days_ago(1)), prediction("inv-10", days_ago(2), {"name": "Müller"})]
+    )
     predict(pipeline, [prediction("inv-1", days_ago(3))])
 
     def found(*query):
@@ -67,7 +69,9 @@ def test_calibration_is_weighted_back_to_all_documents(pipeline, signed_in, api)
     stream(pipeline, days_ago(3), 500)
     audit(pipeline, sorted(drawn(pipeline))[:60])
     rows = {row["threshold"]: row for row in api().get(P + "calibration/").json()["thresholds"]}
-    assert rows[0]["delivered_accuracy"] == rows[0.3]["delivered_accuracy"] == pytest.approx(current(sla).value)
+    assert (
+        rows[0]["delivered_accuracy"] == rows[0.3]["delivered_accuracy"] == pytest.approx(current(sla).value)
+    )
     assert (rows[0.3]["review_load"], rows[0.31]["review_load"]) == pytest.approx((0, 0.05), abs=0.002)
     assert rows[0.31]["auto_approved_accuracy"] == 1
     assert rows[1]["auto_approved_accuracy"] is None
@@ -88,7 +92,12 @@ def test_pages_work_when_empty_and_take_no_more_queries_when_full(pipeline, sign
 
 @pytest.mark.parametrize(
     "query",
-    ["first=x&date=x&margin=nan", "first=9999-12-31&last=0001-01-01", "field=no&kind=no&page=-1", "last=0001-01-01"],
+    [
+        "first=x&date=x&margin=nan",
+        "first=9999-12-31&last=0001-01-01",
+        "field=no&kind=no&page=-1",
+        "last=0001-01-01",
+    ],
 )
 def test_bad_filters_are_named_and_break_nothing(pipeline, signed_in, query):
     add_sla(pipeline)

@@ -28,7 +28,9 @@ def test_the_customer_reads_the_plan_and_timeline_but_no_note_or_author(breach, 
     staff, reader = api("reviewer"), api("customer", customer)
     assert reader.get(C + "incidents/").json()["results"][0]["plan"] is None
     breach.wait(hours=2)
-    assert staff.put(breach.address + "plan/", {"summary": "A bad scanner.", "steps": [STEP]}).status_code == 200
+    assert (
+        staff.put(breach.address + "plan/", {"summary": "A bad scanner.", "steps": [STEP]}).status_code == 200
+    )
     staff.post(breach.address + "updates/", {"text": "Found it.", "state": "identified"})
     staff.post(breach.address + "updates/", {"text": "Part ordered.", "notify": False})
     assert staff.post(breach.address + "notes/", {"text": "Blame the intern"}).status_code == 201
@@ -43,14 +45,19 @@ def test_the_customer_reads_the_plan_and_timeline_but_no_note_or_author(breach, 
 
     pages = signed_in("customer", customer)
     seen = [str(incident), *map(words, breach.mail)]
-    seen += [pages.get(path).text for path in ("/customers/acme/incidents/", breach.incidents[0].get_absolute_url())]
+    seen += [
+        pages.get(path).text
+        for path in ("/customers/acme/incidents/", breach.incidents[0].get_absolute_url())
+    ]
     assert not any("intern" in text or "reviewer test" in text for text in seen)
     assert reader.get(breach.address + "notes/").status_code == reader.get(C + "notices/").status_code == 403
     assert reader.post(breach.address + "updates/", {"text": "x"}).status_code == 403
     assert staff.get(breach.address + "notes/").json()["results"][0]["text"] == "Blame the intern"
 
 
-def test_neither_an_outsider_nor_an_sla_made_internal_shows_the_incident(breach, api, signed_in, customer, outsider):
+def test_neither_an_outsider_nor_an_sla_made_internal_shows_the_incident(
+    breach, api, signed_in, customer, outsider
+):
     theirs = breach.address.replace("acme", "other")
     for address in (breach.address, theirs):
         assert api("customer", outsider).get(address).status_code == 404
@@ -152,7 +159,9 @@ def test_a_withdrawal_needs_corrected_data_and_sends_a_correction(breach, api, c
     assert api().post(*withdrawal).json()["state"] == "withdrawn"
     assert api().post(*withdrawal).status_code == 400
     breach.wait(days=1)
-    assert breach.labels[1:] == ["Correction, incident withdrawn"] and "another batch" in words(breach.mail[1])
+    assert breach.labels[1:] == ["Correction, incident withdrawn"] and "another batch" in words(
+        breach.mail[1]
+    )
     assert breach.states == ["withdrawn"] and breach.alerts("sla_breached") == []
     assert "Open incident" not in signed_in("customer", customer).get("/customers/acme/incidents/").text
 
@@ -178,7 +187,9 @@ def test_a_bad_plan_is_refused_with_its_cause(breach, api):
 
 def test_users_text_stays_text_in_mail_and_pages(breach, api, pipeline, customer, signed_in):
     rename_pipeline(pipeline, "<a href=x>\r\nBcc: spy@other.example", actor="test")
-    api().put(breach.address + "plan/", {"summary": "<a href=x>", "steps": [{**STEP, "action": "<a href=x>"}]})
+    api().put(
+        breach.address + "plan/", {"summary": "<a href=x>", "steps": [{**STEP, "action": "<a href=x>"}]}
+    )
     breach.wait(hours=2)
     (mail,) = breach.mail
     assert mail.envelope == ["ops@acme.example"] and mail["Bcc"] is None and "<a href=x>" in words(mail)

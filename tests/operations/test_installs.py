@@ -34,8 +34,12 @@ def load_a_breach(api):
     ]
     api.post(P + "predictions/", json=predictions).raise_for_status()
     labels = io.StringIO()
-    csv.writer(labels).writerows([("id", "total"), *((f"{n:03}", "10.00" if n % 11 else "1") for n in range(500))])
-    api.post(P + "labels/", content=labels.getvalue(), headers={"Content-Type": "text/csv"}).raise_for_status()
+    csv.writer(labels).writerows(
+        [("id", "total"), *((f"{n:03}", "10.00" if n % 11 else "1") for n in range(500))]
+    )
+    api.post(
+        P + "labels/", content=labels.getvalue(), headers={"Content-Type": "text/csv"}
+    ).raise_for_status()
     eventually(lambda: api.get(P).json()["up_to_date"], 120)
 
 
@@ -74,11 +78,15 @@ def test_a_backup_moves_a_running_install_from_sqlite_to_postgresql_and_back(tmp
 
     with Install(tmp_path / "second") as second:
         second.with_postgres().run("restore", backup)
-        assert (second.folder / "data/secret-key").read_text() == (first.folder / "data/secret-key").read_text()
+        assert (second.folder / "data/secret-key").read_text() == (
+            first.folder / "data/secret-key"
+        ).read_text()
         second.run("backup", tmp_path / "again.zip")
         with httpx.Client(base_url=f"{second.serve().url}/api/v1/", headers=credentials) as api:
             assert results(api) == expected
-            later = [{"id": "new", "timestamp": datetime.now(UTC).isoformat(), "fields": {"total": {"value": "1"}}}]
+            later = [
+                {"id": "new", "timestamp": datetime.now(UTC).isoformat(), "fields": {"total": {"value": "1"}}}
+            ]
             assert api.post(P + "predictions/", json=later).json()["created"] == 1
 
     with Install(tmp_path / "third") as third, ZipFile(backup) as whole:
@@ -99,8 +107,13 @@ def test_behind_tls_everything_follows_from_the_base_url(tmp_path):
     with Install(tmp_path, ASSAY_BASE_URL="https://assay.example.com", ASSAY_LOG_REQUESTS="true") as install:
         install.run("check", "--deploy", "--fail-level", "WARNING")
         login, host = f"{install.serve().url}/accounts/login/", {"Host": "assay.example.com"}
-        assert httpx.get(login, headers=host).headers["Location"] == "https://assay.example.com/accounts/login/"
-        assert httpx.get(login, headers={"Host": "other.example", "X-Forwarded-Proto": "https"}).status_code == 400
+        assert (
+            httpx.get(login, headers=host).headers["Location"] == "https://assay.example.com/accounts/login/"
+        )
+        assert (
+            httpx.get(login, headers={"Host": "other.example", "X-Forwarded-Proto": "https"}).status_code
+            == 400
+        )
         page = httpx.get(login, headers=host | {"X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.1"})
         assert page.status_code == 200
         assert "max-age=31536000" in page.headers["Strict-Transport-Security"]
@@ -113,7 +126,9 @@ def test_behind_tls_everything_follows_from_the_base_url(tmp_path):
 def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
     site, empty, port = tmp_path / "site", tmp_path / "empty", free_port()
     empty.mkdir()
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
     ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
     assert {path.name for path in site.iterdir() if "-" not in path.name} == {
         "accounts", "assay", "monitoring", "operations", "reports",

@@ -48,7 +48,13 @@ def diagnosed(pipeline, **alert):
 
 def drift_alert(pipeline, signal):
     return raise_alert(
-        pipeline, AlertKind.DRIFT, signal, priority=Priority.P2, summary="It moved.", signals=[signal], started_on=days_ago(FAULT_AGE)
+        pipeline,
+        AlertKind.DRIFT,
+        signal,
+        priority=Priority.P2,
+        summary="It moved.",
+        signals=[signal],
+        started_on=days_ago(FAULT_AGE),
     )
 
 
@@ -64,7 +70,13 @@ def test_growing_errors_on_stable_inputs_are_concept_drift(pipeline, api):
             for km in distances.tolist()
         ]
         predict(pipeline, records)
-        label(pipeline, {r.id: {"minutes": r.fields["minutes"].value + d} for r, d in zip(records, late.tolist(), strict=True)})
+        label(
+            pipeline,
+            {
+                r.id: {"minutes": r.fields["minutes"].value + d}
+                for r, d in zip(records, late.tolist(), strict=True)
+            },
+        )
     settle(pipeline)
     url = f"/api/v1/alerts/{pipeline.alerts.get(kind=AlertKind.SLA_BREACHED).pk}/diagnosis/"
     assert api("reviewer").get(url).status_code == 202
@@ -72,7 +84,15 @@ def test_growing_errors_on_stable_inputs_are_concept_drift(pipeline, api):
     reply = api("reviewer").get(url).json()
     assert (reply["drift"], reply["started_on"], reply["segments"]) == ("concept_drift", str(days_ago(2)), [])
     assert not [moved for moved in reply["moved"] if moved["layer"] == "input"]
-    assert [a["topic"] for a in reply["answers"]] == ["feed", "accuracy", "start", "segments", "fields", "kind", "others"]
+    assert [a["topic"] for a in reply["answers"]] == [
+        "feed",
+        "accuracy",
+        "start",
+        "segments",
+        "fields",
+        "kind",
+        "others",
+    ]
     assert api("customer", pipeline.customer).get(url).status_code == 403
     assert api().get("/api/v1/alerts/99999999999999999999/diagnosis/").status_code == 404
 
@@ -82,7 +102,9 @@ def test_a_new_mix_of_classes_is_label_shift(pipeline):
         hard = random.random() < (0.6 if faulty else 0.1)
         truth = "refund" if hard else "query"
         guess = truth if random.random() < (0.6 if hard else 0.98) else "other"
-        return {"fields": {"topic": guess}, "features": {"words": random.normal(80 if hard else 50, 10)}}, {"topic": truth}
+        return {"fields": {"topic": guess}, "features": {"words": random.normal(80 if hard else 50, 10)}}, {
+            "topic": truth
+        }
 
     add_sla(pipeline, target="0.92")
     feed(pipeline, ticket)
@@ -122,9 +144,15 @@ def test_a_new_model_version_is_output_drift_and_is_named(pipeline):
     assert "Model: v2" in findings.headline
 
 
-@pytest.mark.parametrize(("value", "words"), [(None, "with no ocr"), ("n/a", "is no number"), (0, "stuck at 0")])
+@pytest.mark.parametrize(
+    ("value", "words"), [(None, "with no ocr"), ("n/a", "is no number"), (0, "stuck at 0")]
+)
 def test_a_broken_feed_comes_first(pipeline, value, words):
-    feed(pipeline, lambda random, faulty: (invoice(random, **{"ocr": value} if faulty else {})[0], None), a_day=20)
+    feed(
+        pipeline,
+        lambda random, faulty: (invoice(random, **{"ocr": value} if faulty else {})[0], None),
+        a_day=20,
+    )
     findings, answers = diagnosed(pipeline, subject="features.ocr")
     assert findings.headline.startswith("The feed looks broken") and words in findings.headline
     assert answers["accuracy"].found is None
@@ -145,7 +173,9 @@ def test_an_estimate_is_traced_to_a_source_with_no_label_of_the_bad_days(pipelin
     def document(random, faulty):
         source = str(random.choice(["mail", "scanner"]))
         poor = random.random() < (0.9 if faulty and source == "scanner" else 0.05)
-        attributes, truth = invoice(random, wrong=["total"] * poor, confidence=0.5 if poor else 0.9, source=source)
+        attributes, truth = invoice(
+            random, wrong=["total"] * poor, confidence=0.5 if poor else 0.9, source=source
+        )
         return attributes, None if faulty else truth
 
     add_sla(pipeline)
@@ -174,7 +204,9 @@ def test_customer_reports_are_traced_to_a_class(pipeline):
         return {"document_class": str(random.choice(["invoice", "receipt"]))}, None
 
     records = feed(pipeline, document, a_day=20)
-    wrong = [r.id for r in records if r.document_class == "receipt" and r.timestamp.date() >= days_ago(FAULT_AGE)]
+    wrong = [
+        r.id for r in records if r.document_class == "receipt" and r.timestamp.date() >= days_ago(FAULT_AGE)
+    ]
     correct(pipeline, {id: {"total": "11.00"} for id in wrong[::2]}, source="customer")
     settle(pipeline)
     drift_alert(pipeline, "customer.reports")
@@ -184,16 +216,28 @@ def test_customer_reports_are_traced_to_a_class(pipeline):
 @pytest.mark.parametrize("documents", [0, 1, 40])
 def test_every_kind_of_alert_gets_one_however_little_there_is(pipeline, documents, caplog):
     metrics = ["field_accuracy", "mae", "latency_p95", "error_rate", "automation_rate", "complaint_rate"]
-    slas = [add_sla(pipeline, metric, "900" if "latency" in metric else "0.5", metric=metric) for metric in metrics]
+    slas = [
+        add_sla(pipeline, metric, "900" if "latency" in metric else "0.5", metric=metric)
+        for metric in metrics
+    ]
     for age in [1, 10] * bool(documents):
         audited(pipeline, days_ago(age), documents, documents)
     settle(pipeline)
     for kind in AlertKind:
         raise_alert(pipeline, kind, "bare", priority=Priority.P3, summary="So.")
     for sla in slas:
-        raise_alert(pipeline, AlertKind.SLA_AT_RISK, f"of {sla}", priority=Priority.P3, summary="So.", sla=sla)
+        raise_alert(
+            pipeline, AlertKind.SLA_AT_RISK, f"of {sla}", priority=Priority.P3, summary="So.", sla=sla
+        )
     raise_alert(pipeline, AlertKind.ESTIMATE, "with terms", priority=Priority.P3, summary="So.", sla=slas[0])
-    for signal in ("volume", "accuracy", "fields.total.accuracy", "fields.total.truth", "fields.gone.confidence[x]", "hitl.agreement"):
+    for signal in (
+        "volume",
+        "accuracy",
+        "fields.total.accuracy",
+        "fields.total.truth",
+        "fields.gone.confidence[x]",
+        "hitl.agreement",
+    ):
         drift_alert(pipeline, signal)
     diagnose_due(seconds=3600)
     assert not caplog.records
@@ -201,7 +245,9 @@ def test_every_kind_of_alert_gets_one_however_little_there_is(pipeline, document
 
 
 def test_other_customers_with_the_same_signal_are_listed(pipeline, outsider):
-    theirs, sibling = (create_pipeline(c, "scans", "Scans", actor="test") for c in (outsider, pipeline.customer))
+    theirs, sibling = (
+        create_pipeline(c, "scans", "Scans", actor="test") for c in (outsider, pipeline.customer)
+    )
     settle(pipeline)
     alert, same = drift_alert(pipeline, "features.ocr"), drift_alert(theirs, "features.ocr")
     drift_alert(theirs, "features.pages")

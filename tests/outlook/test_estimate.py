@@ -22,9 +22,13 @@ def scan(pipeline, ages, quality, *, a_day=30, seed=0):
             sharpness = random.normal(quality, 1)
             seen = random.normal(2.5, 1.5, 3) + sharpness / 2
             right = random.random(3) < expit(seen + sharpness / 2)
-            fields = {n: {"value": "a", "confidence": float(expit(s + 1))} for n, s in zip("xyz", seen, strict=True)}
+            fields = {
+                n: {"value": "a", "confidence": float(expit(s + 1))} for n, s in zip("xyz", seen, strict=True)
+            }
             fields["note"] = {"value": None}
-            record = prediction(day=days_ago(age), fields=fields, features={"sharpness": sharpness, "lang": "en"})
+            record = prediction(
+                day=days_ago(age), fields=fields, features={"sharpness": sharpness, "lang": "en"}
+            )
             records.append(record)
             truths[record.id] = {"note": None, **{n: "ba"[int(r)] for n, r in zip("xyz", right, strict=True)}}
     predict(pipeline, records)
@@ -81,7 +85,10 @@ def test_only_an_sla_whose_scope_fell_is_alerted(calibrated):
     add_sla(calibrated, "strict", target="0.8", fields=["x"])
     scan(calibrated, range(7), -3)
     settle(calibrated)
-    assert {alert.subject for alert in calibrated.alerts.filter(kind=AlertKind.ESTIMATE)} == {"accuracy", "strict"}
+    assert {alert.subject for alert in calibrated.alerts.filter(kind=AlertKind.ESTIMATE)} == {
+        "accuracy",
+        "strict",
+    }
 
 
 def test_poor_audits_alone_raise_no_estimate_alert(pipeline):
