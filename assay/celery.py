@@ -1,8 +1,12 @@
+import os
+
 from celery import Celery
 from celery.signals import setup_logging
 from django.conf import settings
 from django.core.management import CommandError
 
+# Celery looks for this when the app is made: without it, it finds no tasks and shares connections across forks.
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "assay.settings")
 app = Celery("assay")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()

@@ -144,7 +144,7 @@ def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
             return browser.get(f"http://127.0.0.1:{port}/accounts/login/", timeout=60)
 
         page = eventually(login_page, 300, errors=[httpx.TransportError])
-        line = next(line for line in demo.log.read_text().splitlines() if line.strip().startswith("Reviewer"))
+        line = next(line for line in demo.log.read_text().splitlines() if line.strip().startswith("reviewer"))
         email, password = line.split()[1:3]
         form = {"login": email, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         overview = browser.post(page.url, data=form, follow_redirects=True)
