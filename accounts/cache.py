@@ -44,7 +44,7 @@ class Files(FileBasedCache):
     def _cull(self) -> None:
         """Drops only what has expired. Dropping at random would let a flood of attempts lift a lockout."""
         names = self._list_cache_files()
-        if len(names) >= self._max_entries:  # type: ignore[attr-defined]
+        if len(names) >= self._max_entries:
             for name in names:
                 with suppress(FileNotFoundError), open(name, "rb") as entry:
                     self._is_expired(entry)

@@ -1,7 +1,7 @@
 import hashlib
 import secrets
 from datetime import date, datetime
-from typing import Any, ClassVar
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -55,7 +55,7 @@ class User(AbstractBaseUser):
     customers = models.ManyToManyField(Customer, related_name="users", blank=True)
     is_active = models.BooleanField(default=True)
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects = BaseUserManager["User"]()
     USERNAME_FIELD = EMAIL_FIELD = "email"
 
     class Meta:

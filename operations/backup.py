@@ -90,7 +90,7 @@ def restore(path: Path) -> int:
             for statement in connection.ops.sequence_reset_sql(no_style(), tables):
                 cursor.execute(statement)
             # The key decrypts two-factor and channel secrets.
-            if manifest["secret_key"] != settings.SECRET_KEY:
+            if settings.SECRET_KEY_FILE:
                 settings.SECRET_KEY_FILE.write_text(manifest["secret_key"])
     call_command("migrate", verbosity=0)
     return sum(manifest["rows"].values())

@@ -82,7 +82,7 @@ def _uploads(pipeline: Pipeline) -> dict[str, Iterator[dict[str, Any]]]:
     }
 
 
-def _write(archive: ZipFile, name: str, records: Iterator[dict[str, Any]]) -> None:
+def _write(archive: ZipFile, name: str, records: Iterator[object]) -> None:
     encoder = msgspec.json.Encoder()
     with archive.open(name, "w", force_zip64=True) as member:
         while lines := list(islice(records, LINES_AT_ONCE)):

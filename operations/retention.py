@@ -69,7 +69,7 @@ def _seal_sketches(pipeline: Pipeline, day: date) -> None:
     reach = timedelta(days=SHORTEST_RETENTION)
     watched = set(History(pipeline, Feed.PREDICTIONS, [Span(day, day + reach)]).watched())
     for row in pipeline.signal_summaries.filter(feed=Feed.PREDICTIONS, day=day, sealed=False):
-        summaries = sketch.unpack(row.data)
+        summaries = sketch.unpack(bytes(row.data))
         for name, summary in summaries.items():
             if (
                 isinstance(summary, sketch.Sketch)

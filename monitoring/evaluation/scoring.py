@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date
+from typing import Any
 
 from monitoring import bulk
 from monitoring.evaluation.membership import Membership
@@ -60,7 +61,7 @@ def _score_audits(pipeline: Pipeline, audits: list[Audit], rulebook: Rulebook) -
         reviewed[fix.document][fix.field] = fix
 
     days = {audit.day for audit in audits} | {prediction.day for prediction in predictions.values()}
-    updates: list[tuple[object, ...]] = []
+    updates: list[tuple[Any, ...]] = []
     outcomes: list[tuple[object, ...]] = []
     erased, orphaned, emptied = [], [], []
     membership = Membership(pipeline)

@@ -3,6 +3,8 @@
 from tests.access.callers import ADMINS, INGEST, NOBODY, OWNERS, PUBLIC, SIGNED_IN, STAFF, UPLOADERS
 from tests.access.route import Route
 
+TRIAGE = ("acknowledge", "assign", "comment", "check", "snooze", "resolve", "accept", "reopen")
+
 ROUTES = [
     # Signing in
     Route("account_login", PUBLIC),
@@ -82,6 +84,10 @@ ROUTES = [
     Route("api-sla-terms", OWNERS, ADMINS),
     Route("api-sla-history", OWNERS, NOBODY),
     # Uploads
+    Route("upload", STAFF),
+    Route("upload-template", STAFF, query="kind=labels"),
+    Route("uploads", STAFF),
+    Route("upload-undo", STAFF, pk="upload"),
     Route("api-predictions", NOBODY, UPLOADERS),
     Route("api-labels", NOBODY, UPLOADERS),
     Route("api-corrections", NOBODY, UPLOADERS),
@@ -137,7 +143,37 @@ ROUTES = [
     Route("api-sla-errors", OWNERS, NOBODY),
     Route("api-calibration", STAFF, NOBODY),
     # Alerts
+    Route("alerts", STAFF),
+    Route("alerts-act", STAFF, answers=[404]),
+    Route("alert", STAFF, pk="alert"),
+    Route("alert-statistics", STAFF),
+    Route("silences", STAFF),
+    Route("silence-end", STAFF, pk="silence"),
+    Route("api-alerts", STAFF, NOBODY),
+    Route("api-alert", STAFF, NOBODY, pk="alert"),
     Route("api-alert-diagnosis", STAFF, NOBODY, pk="alert"),
+    Route("api-alert-statistics", STAFF, NOBODY),
+    *(Route(f"api-alert-{action}", NOBODY, STAFF, pk="alert") for action in TRIAGE),
+    *(Route(f"api-alerts-{action}", NOBODY, STAFF) for action in TRIAGE),
+    Route("api-silences", STAFF),
+    Route("api-silence", STAFF, NOBODY, pk="silence"),
+    Route("api-silence-end", NOBODY, STAFF, pk="silence"),
+    # Channels and the outbox
+    Route("channels", STAFF),
+    Route("channel-new", ADMINS),
+    Route("channel-edit", ADMINS, pk="channel"),
+    Route("channel-test", ADMINS, pk="channel"),
+    Route("channel-remove", ADMINS, pk="channel"),
+    Route("outbox", STAFF),
+    Route("message", STAFF, pk="message"),
+    Route("message-resend", STAFF, pk="message"),
+    Route("api-channels", STAFF, ADMINS),
+    Route("api-channel", STAFF, ADMINS, pk="channel"),
+    Route("api-channel-test", NOBODY, ADMINS, pk="channel"),
+    Route("api-outbox", STAFF, NOBODY),
+    Route("api-message", STAFF, NOBODY, pk="message"),
+    Route("api-message-resend", NOBODY, STAFF, pk="message"),
+    Route("api-message-cancel", NOBODY, STAFF, pk="message"),
     # Retention, erasure and deletion
     Route("customer-data", ADMINS),
     Route("customer-export", ADMINS),

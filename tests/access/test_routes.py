@@ -114,9 +114,20 @@ def secrets_kept_from(caller, address):
 def test_the_table_knows_every_route():
     names = Counter(pattern.name for pattern in routed())
     assert not [name for name, count in names.items() if name is None or count > 1], "Name each route, once."
-    listed = {route.name for route in ROUTES}
+    listed = {route.name for route in ROUTES} | {"metrics"}  # Neither page nor API: it has the next test.
     assert not names.keys() - listed, "Say in tests/access/table.py who may use these routes."
     assert not listed - names.keys(), "These routes are gone."
+
+
+def test_only_a_staff_token_reads_the_metrics(site):
+    def admitted(callers):
+        site.client.cookies.clear()
+        return {
+            name for name in callers if site.client.get("/metrics", headers=callers[name]).status_code != 401
+        }
+
+    assert admitted(site.api_callers) == STAFF
+    assert admitted(site.page_callers) == {"wrong door"}
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=str)
@@ -176,7 +187,7 @@ def test_a_customer_cannot_name_anothers_document_in_a_body(site, name):
         return site.ask("customer", "POST", address_of(name, site), claim).status_code
 
     accepted, refused = (201, 400) if name.startswith("api-") else (302, 200)
-    assert (status(site.own.document), status(site.other.document)) == (accepted, refused)
+    assert (status(site.own.undisputed), status(site.other.undisputed)) == (accepted, refused)
 
 
 @pytest.mark.parametrize("name", ["api-labels", "api-corrections"])

@@ -14,7 +14,7 @@ from monitoring.contracts.pipelines import create_pipeline
 from monitoring.models.incidents import Incident, Notice
 from monitoring.models.uploads import Upload
 from reports.statements import issue_now
-from tests.factories import TODAY, add_sla, audited, days_ago, label, predict, prediction, settle
+from tests.factories import NOON, TODAY, add_sla, audited, days_ago, label, predict, prediction, settle
 
 INTERNAL = "backstage"
 STAFF = f"{INTERNAL}@vendor.example"
@@ -28,9 +28,10 @@ def furnish(name):
     exclusion = add_exclusion(pipeline, actor=STAFF, reason=f"{name} handwriting", document_class="note")
     for day in (days_ago(30), days_ago(1)):
         audited(pipeline, day, 10, 30, features={"pages": 1}, model_version=INTERNAL)
-    document = f"{name}-document"
-    predict(pipeline, [prediction(document, days_ago(1), {"total": f"{name} predicted"})])
-    label(pipeline, {document: {"total": f"{name} audited"}}, reviewer=STAFF)
+    document, undisputed = f"{name}-document", f"{name}-undisputed"
+    for id in (document, undisputed):
+        predict(pipeline, [prediction(id, days_ago(1), {"total": f"{name} predicted"})])
+        label(pipeline, {id: {"total": f"{name} audited"}}, reviewer=STAFF)
     change = pipeline.changes.create(day=TODAY, kind="prompt", description=INTERNAL, author=STAFF)
     settle(pipeline)
 
@@ -51,11 +52,15 @@ def furnish(name):
         internal_sla=internal_sla,
         exclusion=exclusion,
         document=document,
+        undisputed=undisputed,
         change=change,
         quality_rule=pipeline.quality_rules.create(feature=INTERNAL, minimum=0),
         incident=incident,
         notice=Notice.objects.filter(sla=sla).earliest("id"),
         alert=pipeline.alerts.filter(sla=internal_sla).earliest("id"),
+        silence=pipeline.silences.create(author=STAFF, reason=INTERNAL, ends_at=NOON + timedelta(1)),
+        channel=customer.channels.create(name=INTERNAL, kind="email", recipients=[STAFF], priorities=["P1"]),
+        message=customer.messages.earliest("id"),
         upload=Upload.objects.filter(pipeline=pipeline).latest("id"),
         dispute=dispute,
         statement=issue_now(customer)[0],

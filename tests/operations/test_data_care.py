@@ -170,7 +170,7 @@ def test_every_table_belongs_to_a_customer_or_is_known_not_to():
         for model in apps.get_models()
         if model._meta.app_label in ("monitoring", "reports", "operations")
     }
-    assert {model.__name__ for model in ours - owned_models().keys()} == {"Digest", "Lane"}
+    assert {model.__name__ for model in ours - owned_models().keys()} == {"Digest", "Lane", "Pulse"}
 
 
 def test_the_page_does_all_three(signed_in, pipeline, customer):

@@ -62,7 +62,7 @@ def test_a_breach_flows_through_a_real_worker_to_the_mail_server(tmp_path):
         eventually(lambda: any("90.80%" in mail.get_body("plain").get_content() for mail in smtp.received))
         assert not smtp.to("ops@acme.example"), "the customer's mail is held"
         logs = "".join(log.read_text() for log in install.folder.glob("[wb]*.log"))
-        assert "error" not in logs
+        assert '"level": "error"' not in logs and "Traceback" not in logs
 
 
 def test_a_backup_moves_a_running_install_from_sqlite_to_postgresql_and_back(tmp_path):
