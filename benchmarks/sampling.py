@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from benchmarks.kit import row, table
 from monitoring.stats import sampling, tally
 from monitoring.stats.intervals import share_interval
 
@@ -93,7 +94,7 @@ def draw(population: Population, key: bytes, scenario: Scenario, budget: int = B
     return tally.pool(tallies).sums
 
 
-def measure(scenario: Scenario, seed: int, runs: int) -> str:
+def measure(scenario: Scenario, seed: int, runs: int) -> None:
     rng = np.random.default_rng(seed)
     rows = []
     for run in range(runs):
@@ -104,9 +105,13 @@ def measure(scenario: Scenario, seed: int, runs: int) -> str:
         uniform = population.uniform_variance(sums.documents)
         rows.append((sums.moments.value - truth, low <= truth <= high, high - low, uniform, sums.documents))
     error, covered, width, uniform, audited = np.array(rows).T
-    return (
-        f"| {scenario.name} | {audited.mean():.0f} | {100 * error.mean():+.3f} ± {100 * error.std() / runs**0.5:.3f} "
-        f"| {covered.mean():.1%} | {100 * width.mean():.2f} | {uniform.mean() / np.mean(error**2):.2f}x |"
+    row(
+        scenario.name,
+        f"{audited.mean():.0f}",
+        f"{100 * error.mean():+.3f} ± {100 * error.std() / runs**0.5:.3f}",
+        f"{covered.mean():.1%}",
+        f"{100 * width.mean():.2f}",
+        f"{uniform.mean() / np.mean(error**2):.2f}x",
     )
 
 
@@ -115,10 +120,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--runs", type=int, default=1000)
     options = parser.parse_args()
-    print("| Pipeline | Audits | Bias, points | Interval holds the truth | Its width, points | Saving |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    table(
+        "Pipeline",
+        "Audits",
+        "Bias, points (goal: within 0.1)",
+        "Interval holds the truth (goal: 94%)",
+        "Its width, points",
+        "Saving (goal: 2x if informative)",
+    )
     for scenario in SCENARIOS:
-        print(measure(scenario, options.seed, options.runs), flush=True)
+        measure(scenario, options.seed, options.runs)
 
 
 if __name__ == "__main__":
