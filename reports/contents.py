@@ -1,9 +1,8 @@
 """What a statement says. It is stored whole, so that nothing in it follows later changes."""
 
-from collections.abc import Collection
 from datetime import date
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from monitoring.alerting.wording import count, long_date
 
@@ -85,11 +84,14 @@ class Section(Struct):
     verdict: str
     closing: Figure
     worst: Figure | None
+    worst_unexcluded: Figure | None
+    open_audits: bool  # Outstanding audits could still turn a day that was met into a miss.
     trend: list[Point]
     exclusions: list[ExclusionLine]
     incidents: list[IncidentLine]
     credit_percent: str | None = None
     by_field: list[FieldLine] = []
+    provenance: dict[str, str] = {}
 
     @property
     def title(self) -> str:
@@ -111,14 +113,20 @@ class Section(Struct):
         return [("At the close", self.closing), *([("Worst day", self.worst)] if self.worst else [])]
 
     @property
+    def stated(self) -> list[Figure]:
+        return [figure for figure in (self.closing, self.worst, self.worst_unexcluded) if figure]
+
+    @property
     def both_ways(self) -> list[tuple[str, str]]:
+        other = self.worst_unexcluded
+        named = [*self.figures, *([(other.period, other)] if other else [])]
         return [
             (
                 f"{name}, both ways",
                 f"{figure.display or 'No data'} as agreed; {figure.display_without_exclusions} "
                 f"with the {count(figure.excluded, 'excluded document')} counted.",
             )
-            for name, figure in self.figures
+            for name, figure in named
             if figure.excluded
         ]
 
@@ -144,19 +152,20 @@ class Section(Struct):
     def finding(self) -> str:
         if self.verdict == NO_DATA:
             return "There was nothing to measure."
-        if self.verdict == INSUFFICIENT:
+        if self.open_audits:
+            return "The finished audits meet the target, but those still outstanding could change that."
+        verdicts = [point.verdict for point in self.trend]
+        if self.verdict == INSUFFICIENT and not (self.rolling and MET in verdicts):
             return "There was too little evidence for a verdict."
         if not self.rolling:
             return f"The month closed {'short of' if self.verdict == BREACHED else 'on or better than'} the target."
-        verdicts = [point.verdict for point in self.trend]
-        days = f"{verdicts.count(self.verdict)} of {count(len(verdicts), 'day')}"
+        days = f"{verdicts.count(BREACHED) or verdicts.count(MET)} of {count(len(verdicts), 'day')}"
         unjudged = len(verdicts) - verdicts.count(MET) - verdicts.count(BREACHED)
         rest = f"; {count(unjudged, 'day')} had no verdict" if unjudged else ""
         return f"The target was {'missed' if self.verdict == BREACHED else 'met'} on {days}{rest}."
 
 
 class Change(Struct):
-    sla_id: int
     title: str
     sentences: list[str]
 
@@ -166,13 +175,6 @@ class Contents(Struct):
     timezone: str
     sections: list[Section]
     changes: list[Change] = []
-
-    def without(self, slas: Collection[int]) -> "Contents":
-        return structs.replace(
-            self,
-            sections=[section for section in self.sections if section.sla_id not in slas],
-            changes=[change for change in self.changes if change.sla_id not in slas],
-        )
 
     @property
     def verdict(self) -> str:
@@ -199,7 +201,8 @@ class Contents(Struct):
 
 METHOD = [
     "A rolling service level is judged on every day, over the window that ends on it. The month is breached if any "
-    "day was, and its credit follows the worst day. A calendar month is judged once, when it closes.",
+    "day was, and its credit follows the worst day. A calendar month is judged once, when it closes. No month is "
+    "called met while audits that are still outstanding could make it a miss.",
     "Accuracy comes from audited documents alone, each weighted by its chance of being picked. The 95% interval is "
     "the range in which the figure for all documents very likely lies; the verdict follows the figure itself.",
     "Exactly on the target is met. Figures are rounded toward the bad side, so a miss never prints as the target.",

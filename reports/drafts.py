@@ -1,5 +1,6 @@
 """A customer's months as the stored readings have them now."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -15,6 +16,9 @@ from monitoring.models.incidents import Incident, IncidentState
 from monitoring.models.slas import Reading, Sla, Terms, Window
 from reports import contents
 from reports.contents import BREACHED, INSUFFICIENT, MET, NO_DATA, Contents, Section
+from reports.provenance import provenance
+
+MOST_OUTSTANDING = 0.05  # of the sample, where a metric has no worst case
 
 
 def drafts(customer: Customer, last_day: date) -> dict[date, Contents]:
@@ -26,17 +30,16 @@ def drafts(customer: Customer, last_day: date) -> dict[date, Contents]:
         versions = {terms.pk: terms for terms in sla.versions.all()}
         readings = sla.readings.filter(date__range=(sla.starts_on, last_day))
         for month, days in groupby(readings, key=lambda reading: reading.date.replace(day=1)):
-            runs = [(versions[pk], list(run)) for pk, run in groupby(days, key=lambda day: day.terms_id)]
-            for terms, run in runs:
-                # A calendar month is judged once, by the terms that it closes under.
-                if terms.window == Window.ROLLING or run is runs[-1][1]:
-                    months[month].append(_section(len(months[month]) + 1, terms, run))
+            for pk, run in groupby(days, key=lambda day: day.terms_id):
+                months[month].append(_section(len(months[month]) + 1, versions[pk], list(run)))
     return {month: Contents(customer.name, customer.timezone, months[month]) for month in sorted(months)}
 
 
 def complete(section: Section, ledger: Ledger) -> None:
     """Adds the parts that need the day tallies, which a routine check has no reason to load."""
     terms, closing, judged = ledger.terms, section.closing, section.judged
+    first = section.trend[0].date if section.rolling else closing.first
+    section.provenance = provenance(terms, first, closing.last)
     if terms.metric != "document_accuracy":
         section.by_field = [
             contents.FieldLine(line.field, line.display, line.meets_target, line.correct, line.total)
@@ -52,12 +55,22 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
     sla, rolling = terms.sla, terms.window == Window.ROLLING
     first, last = terms.window_start(readings[0].date), readings[-1].date
     judged = readings if rolling else readings[-1:]
-    verdicts = {_verdict(reading) for reading in judged}
+    verdict = _month_verdict(terms, judged)
+    open_audits = verdict == MET and any(_could_still_miss(terms, reading) for reading in judged)
     sign = 1 if terms.measure.higher_is_better else -1
     worst = min(
         filter(has_verdict, reversed(judged)),
         key=lambda reading: (not below_target(reading), sign * (reading.value or 0)),
         default=readings[-1],
+    )
+    # An exclusion can lie outside both of these windows, and still have spared the month a breach.
+    unexcluded = min(
+        (r for r in (readings[-1], worst, *judged) if r.display_without_exclusions),
+        key=lambda reading: (
+            reading.documents + reading.excluded < terms.min_documents,
+            sign * float(re.sub(r"[^\d.]", "", reading.display_without_exclusions)),
+        ),
+        default=worst,
     )
     return Section(
         number=number,
@@ -74,9 +87,11 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
         terms=_terms(terms),
         match_rules=_match_rules(terms, first, last),
         rolling=rolling,
-        verdict=next(verdict for verdict in (BREACHED, MET, INSUFFICIENT, NO_DATA) if verdict in verdicts),
+        verdict=INSUFFICIENT if open_audits else verdict,
+        open_audits=open_audits,
         closing=_figure(terms, readings[-1]),
         worst=None if worst is readings[-1] else _figure(terms, worst),
+        worst_unexcluded=None if unexcluded in (worst, readings[-1]) else _figure(terms, unexcluded),
         trend=[
             contents.Point(r.date, _verdict(r), r.value, r.display, r.low, r.high, r.documents)
             for r in readings
@@ -85,9 +100,30 @@ def _section(number: int, terms: Terms, readings: Sequence[Reading]) -> Section:
         incidents=[
             contents.IncidentLine(i.pk, i.first_day, i.last_day, _finding(i), i.plan_summary)
             for i in reversed(sla.incidents.all())
-            if _concerns(i, readings[0].date, last) and (BREACHED in verdicts or _still_stands(i))
+            if _concerns(i, readings[0].date, last) and (verdict == BREACHED or _still_stands(i))
         ],
     )
+
+
+def _month_verdict(terms: Terms, readings: Sequence[Reading]) -> str:
+    """A few good days and then silence are no month that was met: met windows must cover most of it."""
+    verdicts = {_verdict(reading) for reading in readings}
+    if BREACHED in verdicts:
+        return BREACHED
+    met = [(terms.window_start(r.date), r.date) for r in readings if _verdict(r) == MET]
+    covered = sum(any(first <= reading.date <= last for first, last in met) for reading in readings)
+    if 2 * covered > len(readings):
+        return MET
+    return NO_DATA if verdicts == {NO_DATA} else INSUFFICIENT
+
+
+def _could_still_miss(terms: Terms, reading: Reading) -> bool:
+    """After the grace period, an audit that is still missing may be missing because it would be bad news."""
+    if _verdict(reading) != MET or not reading.outstanding:
+        return False
+    if reading.worst_case is None:
+        return reading.outstanding > MOST_OUTSTANDING * (reading.documents + reading.outstanding)
+    return not terms.measure.meets(Decimal(f"{reading.worst_case:.12f}"), terms.target)
 
 
 def _verdict(reading: Reading) -> str:

@@ -9,6 +9,7 @@ from decimal import Decimal, localcontext
 
 import msgspec
 
+from monitoring.audits.overturned import overturned
 from monitoring.evaluation.figures import Ledger
 from monitoring.evaluation.tallies import ScoredAudit, scored_audits, tally_days
 from monitoring.models.slas import Terms
@@ -17,7 +18,7 @@ from monitoring.stats.tally import EXACT, Score, Sums, percentile_95, ratio
 Cell = str | int | float | bool | None
 AUDIT_COLUMNS = [
     *("document", "date", "document_class", "excluded", "stratum", "inclusion_probability"),
-    *("field", "outcome", "numerator", "denominator"),
+    *("field", "outcome", "overturned_from", "numerator", "denominator"),
 ]
 NO_SCORE = Score(0, 0)
 
@@ -110,6 +111,7 @@ def _value(terms: Terms, rows: list[list], columns: list[str], weight: int) -> D
 
 def _audited_fields(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
     scales = [ledger.figure(s.first, s.last, with_excluded=s.with_excluded).pool.scale for s in scopes]
+    was = overturned(ledger.terms, ledger.first, ledger.last)
     for audit in scored_audits(ledger.terms, ledger.first, ledger.last):
         weights = [
             EXACT.multiply(audit.member.weight, scale.get(audit.stratum, 1))
@@ -125,7 +127,15 @@ def _audited_fields(ledger: Ledger, scopes: Sequence[Scope]) -> Iterator[list]:
             audit.probability,
         )
         for field, outcome, score in _outcomes(ledger.terms, audit):
-            yield [audit.document, *about, field, outcome, *score, *weights]
+            yield [
+                audit.document,
+                *about,
+                field,
+                outcome,
+                was.get((audit.document, field), ""),
+                *score,
+                *weights,
+            ]
 
 
 def _outcomes(terms: Terms, audit: ScoredAudit) -> list[tuple[str, str, Score]]:

@@ -4,12 +4,13 @@ from functools import cached_property
 import msgspec
 from django.core.validators import MaxValueValidator
 from django.db import models
-from django.db.models import Exists, OuterRef, prefetch_related_objects
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils.timezone import now
 
 from accounts.models import Customer
 from monitoring.models.outbox import Message
+from monitoring.models.slas import Sla
 from reports.contents import Contents
 
 MAX_GRACE_DAYS = 90
@@ -66,12 +67,7 @@ class Statement(models.Model):
 
     @cached_property
     def contents(self) -> Contents:
-        """As issued, less any SLA that has been made internal since."""
-        prefetch_related_objects([self.customer], "pipelines__slas")  # Once for a whole list.
-        slas = (sla for pipeline in self.customer.pipelines.all() for sla in pipeline.slas.all())
-        return msgspec.json.decode(self.frozen, type=Contents).without(
-            {sla.pk for sla in slas if sla.internal}
-        )
+        return msgspec.json.decode(self.frozen, type=Contents)
 
     @property
     def issued_on(self) -> date:
@@ -91,6 +87,7 @@ class FrozenEvidence(models.Model):
     """The rows behind one section of a statement: outcomes and weights, never extracted values."""
 
     statement = models.ForeignKey(Statement, models.CASCADE, related_name="evidence", db_index=False)
+    sla = models.ForeignKey(Sla, models.CASCADE, related_name="frozen_evidence")
     section = models.PositiveSmallIntegerField()
     packed = models.BinaryField()
 

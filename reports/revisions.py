@@ -13,9 +13,16 @@ def substance(contents: Contents) -> list[object]:
 
 
 def _substance(section: Section) -> list[object]:
-    figures = [(f.correct, f.total, f.excluded, f.display_without_exclusions) for _, f in section.figures]
+    figures = [(f.correct, f.total, f.excluded, f.display_without_exclusions) for f in section.stated]
     days = [(point.date, point.verdict, point.display, point.documents) for point in section.trend]
-    return [section.sla_id, section.terms, figures, days, [incident.id for incident in section.incidents]]
+    return [
+        section.sla_id,
+        section.terms,
+        section.verdict,
+        figures,
+        days,
+        [incident.id for incident in section.incidents],
+    ]
 
 
 def outcome(contents: Contents) -> list[object]:
@@ -43,10 +50,10 @@ def changes(
                 continue
             rows = _rows(before, section, old_rows[before.number], new_rows[section.number])
             sentences = [*_effects(before, section), *_causes(before, section), *rows]
-        found.append(Change(section.sla_id, section.title, sentences))
+        found.append(Change(section.title, sentences))
     gone = "is no longer part of this statement: its terms or data for those days were changed or removed."
     return found + [
-        Change(s.sla_id, s.title, [f"The period from {long_date(s.trend[0].date)} {gone}"]) for s in unmatched
+        Change(s.title, [f"The period from {long_date(s.trend[0].date)} {gone}"]) for s in unmatched
     ]
 
 

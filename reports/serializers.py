@@ -70,6 +70,11 @@ class StatementSectionSerializer(Serializer[Any]):
     worst = StatedFigureSerializer(
         allow_null=True, help_text="The worst day, unless that is the closing one."
     )
+    worst_unexcluded = StatedFigureSerializer(
+        allow_null=True,
+        help_text="The day that is worst with its exclusions counted, unless it is one of those.",
+    )
+    provenance = fields.DictField(child=fields.CharField(), help_text="Where the data came from, in words.")
     trend = StatedDaySerializer(many=True)
     by_field = StatedFieldSerializer(many=True)
     incidents = StatedIncidentSerializer(many=True)

@@ -17,6 +17,7 @@ MEANINGS = {
     "stratum": "The group that the document was drawn from; 0 where the pipeline brings its own sample.",
     "inclusion_probability": "The document's chance of being picked for audit.",
     "outcome": "correct, wrong, missed, invented or absent (rightly empty); outstanding if drawn but not yet audited.",
+    "overturned_from": "What an earlier audit found, where that error has since gone or shrunk.",
     "numerator": "What the row adds above the line: 1 for a hit, or the error (squared, for RMSE).",
     "denominator": "What the row adds below the line; 0 where the metric does not count it.",
     "latency_ms": "A processing time, rounded up to three digits. Its weight is the number of documents.",

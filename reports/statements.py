@@ -160,7 +160,12 @@ def _issue(customer: Customer, months: dict[date, Contents]) -> list[Statement]:
         frozen = msgspec.json.encode(draft).decode()
         statement = Statement(customer=customer, month=month, revision=revision, frozen=frozen)
         statements.append(statement)
-        tables += [FrozenEvidence(statement=statement, section=n, packed=rows[n].pack()) for n in rows]
+        tables += [
+            FrozenEvidence(
+                statement=statement, sla_id=s.sla_id, section=s.number, packed=rows[s.number].pack()
+            )
+            for s in draft.sections
+        ]
         mailed = customer.statements.filter(month=month).exclude(message=None).first()
         if mailed and revisions.outcome(mailed.contents) != revisions.outcome(draft):
             news.append(statement)
@@ -172,6 +177,8 @@ def _issue(customer: Customer, months: dict[date, Contents]) -> list[Statement]:
     with transaction.atomic():
         Schedule.objects.select_for_update().get(customer=customer)
         if any(customer.statements.filter(month=s.month, revision=s.revision).exists() for s in statements):
+            raise Unsettled
+        if Sla.objects.filter(pk__in={table.sla_id for table in tables}, internal=True).exists():
             raise Unsettled
         Statement.objects.bulk_create(statements)
         FrozenEvidence.objects.bulk_create(tables)
@@ -187,7 +194,10 @@ def _complete(section: Section) -> Evidence:
     )
     complete(section, ledger)
     scopes, stated = [], []
-    for (name, figure), column in zip(section.figures, ("weight", "worst_weight"), strict=False):
+    named = list(zip(section.figures, ("weight", "worst_weight"), strict=False))
+    if section.worst_unexcluded:
+        named.append((("The day most at stake in exclusions", section.worst_unexcluded), "other_weight"))
+    for (name, figure), column in named:
         scope = Scope(name, column, figure.first, figure.last)
         scopes += scope.both_ways() if figure.excluded else [scope]
         stated += [figure.display, figure.display_without_exclusions] if figure.excluded else [figure.display]

@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.timezone import now
 from numpy.typing import NDArray
 
+from monitoring.audits.overturned import remember_errors
 from monitoring.audits.plans import ONE_DAY, ask_for_draws
 from monitoring.evaluation.lease import Changes, Lease
 from monitoring.models.audits import Audit, Outcome
@@ -40,6 +41,8 @@ _decode = msgspec.json.Decoder(_Confidences).decode
 
 
 def review_draws(lease: Lease, changes: Changes) -> None:
+    """Keeps the sample: notes the errors that it now holds, and draws from new predictions."""
+    remember_errors(lease, changes.audits)
     pipeline, budgets = lease.pipeline, Budgets(lease.pipeline)
     if not budgets.plans:
         return

@@ -7,10 +7,11 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Floor
 
 from monitoring.audits.documents import latest_labels
+from monitoring.audits.overturned import ERRORS
 from monitoring.evaluation.membership import awaits_labels
 from monitoring.evaluation.tallies import sample
 from monitoring.ingest.records import Output, Value
@@ -22,9 +23,9 @@ from monitoring.stats.calibration import Cell
 from monitoring.stats.matching import Result
 
 EARLIEST = date(1900, 1, 1)
-ERRORS = (Result.WRONG, Result.MISSED, Result.INVENTED)
 KINDS = [
     *((kind.value, kind.capitalize()) for kind in (*ERRORS, Result.CORRECT)),
+    ("overturned", "Errors later overturned"),
     ("all", "Every audited field"),
 ]
 
@@ -79,6 +80,10 @@ class Findings:
         return self.terms is not None and self.terms.basis == Basis.DELIVERED
 
     @property
+    def result(self) -> str:
+        return "delivered_result" if self.delivered else "result"
+
+    @property
     def audits(self) -> QuerySet[Audit]:
         audits = sample(self.terms) if self.terms else self.pipeline.audits.filter(in_sample=True)
         if self.terms and not self.terms.measure.audited:
@@ -88,13 +93,13 @@ class Findings:
     @cached_property
     def finished(self) -> Q:
         """A half-done audit already counts for terms that name only its finished fields."""
-        if not (self.terms and self.terms.fields):
+        if not self.terms:
             return Q(outstanding=False)
         begun = self.audits.filter(outstanding=True, labelled_at__isnull=False).values_list(
-            "pk", "unanswered"
+            "pk", "unanswered", "unlabelled_fields"
         )
         return Q(outstanding=False) | Q(
-            pk__in=[pk for pk, left in begun if not awaits_labels(self.terms, left)]
+            pk__in=[pk for pk, *left in begun if not awaits_labels(self.terms, *left)]
         )
 
     @property
@@ -104,13 +109,24 @@ class Findings:
             outcomes = outcomes.filter(field__in=self.terms.fields)
         if self.terms and self.terms.basis == Basis.AUTO_APPROVED:
             outcomes = outcomes.filter(routed=False)
-        return outcomes.annotate(kind=F("delivered_result" if self.delivered else "result"))
+        return outcomes.annotate(kind=F(self.result))
 
     def listed(self, name: str = "", kind: str = "", document: str = "") -> QuerySet[Any]:
         """Errors, unless the kind says otherwise or a document is named. Newest first."""
-        wanted = {"field": name, "kind": "" if kind == "all" else kind, "audit__document": document}
+        wanted = {
+            "field": name,
+            "kind": "" if kind in ("all", "overturned") else kind,
+            "audit__document": document,
+        }
         outcomes = self.outcomes.filter(**{key: value for key, value in wanted.items() if value})
-        if not kind and not document:
+        if kind == "overturned":
+            was_error = self.pipeline.first_errors.filter(
+                document=OuterRef("audit__document"),
+                field=OuterRef("field"),
+                **{f"{self.result}__in": ERRORS},
+            )
+            outcomes = outcomes.filter(Exists(was_error)).exclude(kind__in=ERRORS)
+        elif not kind and not document:
             outcomes = outcomes.filter(kind__in=ERRORS)
         return outcomes.select_related("audit").order_by("-audit__day", "-audit_id", "field")
 

@@ -11,7 +11,6 @@ from django.db.models import Count, Min, Q, QuerySet
 from monitoring import bulk
 from monitoring.audits.documents import latest_labels
 from monitoring.evaluation.membership import Membership
-from monitoring.evaluation.rulebook import Rulebook
 from monitoring.ingest.records import Output, Value
 from monitoring.models.audits import Audit
 from monitoring.models.pipelines import Pipeline
@@ -73,7 +72,8 @@ class Task:
 
 
 def tasks(pipeline: Pipeline, audits: Sequence[Audit]) -> list[Task]:
-    rulebook, membership, found = Rulebook(pipeline), Membership(pipeline), []
+    membership, found = Membership(pipeline), []
+    known = membership.rulebook.known_fields
     for chunk in bulk.chunks(audits):
         documents = [audit.document for audit in chunk]
         predictions = {
@@ -83,12 +83,10 @@ def tasks(pipeline: Pipeline, audits: Sequence[Audit]) -> list[Task]:
         for audit in chunk:
             if prediction := predictions.get(audit.document):
                 outputs = prediction.content.fields
-                expected = {*outputs, *rulebook.declared(prediction.day), *membership.named_fields}
-                required = membership.needed(expected or rulebook.known_fields)
-                # A field that the prediction leaves out is asked too, or a miss would never be found.
+                required = membership.needed(membership.expected(prediction.day, outputs) or known)
                 questions = [
                     Question(name, outputs.get(name, Output()).value, name in required)
-                    for name in sorted(rulebook.known_fields, key=lambda name: (name not in required, name))
+                    for name in sorted(known, key=lambda name: (name not in required, name))
                     if (audit.document, name) not in labels
                 ]
                 found.append(Task(audit, prediction, questions))

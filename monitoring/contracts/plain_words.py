@@ -1,9 +1,12 @@
 """Terms as a customer would have them explained."""
 
+from datetime import date
 from decimal import Decimal
 
 from django.utils.text import get_text_list
 
+from monitoring.models.pipelines import Pipeline
+from monitoring.models.sampling import Budgets
 from monitoring.models.slas import Basis, Terms, Window
 
 PROMISES = {
@@ -86,6 +89,17 @@ def window(terms: Terms) -> str:
     return "on each day" if terms.window_days == 1 else f"over the last {terms.window_days} days"
 
 
+def who_samples(pipeline: Pipeline, first: date, last: date) -> str:
+    budgets = Budgets(pipeline)
+    changes = (plan.effective_from for plan in budgets.plans if first < plan.effective_from <= last)
+    drawn = {bool(budgets.on(day)) for day in (first, *changes)}
+    if len(drawn) > 1:
+        return "Assay drew the sample at random on some of these days, and we chose it on the others."
+    return (
+        "Assay draws the sample at random; we cannot choose it." if True in drawn else "We choose the sample."
+    )
+
+
 def method(terms: Terms) -> list[tuple[str, str]]:
     """How the figure is measured, as topics and their explanations."""
     counting = COUNTING[terms.metric]
@@ -94,9 +108,11 @@ def method(terms: Terms) -> list[tuple[str, str]]:
             f" A field that is rightly empty {'counts as correct' if terms.score_absent else 'is left out'}."
         )
     if terms.measure.audited:
+        pipeline = terms.sla.pipeline
+        today = pipeline.customer.today()
         source = (
             "A sample of your documents is checked against the truth. Only these audits count, each weighted by its "
-            f"chance of being picked. {BASIS_IN_METHOD[terms.basis]}"
+            f"chance of being picked. {who_samples(pipeline, terms.window_start(today), today)} {BASIS_IN_METHOD[terms.basis]}"
         )
     else:
         source = "Every document counts, so this figure needs no audit."

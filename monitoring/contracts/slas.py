@@ -39,6 +39,11 @@ def amend_terms(sla: Sla, effective_from: date, *, actor: object, **changes: Any
     """Adds a version that differs by these changes from the one in force then, or edits that date's."""
     sla.pipeline.lock()
     terms = copy(sla.terms_on(effective_from))
+    if terms.effective_from < effective_from and effective_from != terms.next_start(effective_from):
+        # Or a target lowered on the 31st would decide the whole month.
+        months = f"{effective_from.replace(day=1)} or {terms.next_start(effective_from)}"
+        message = f"A calendar month is judged as a whole, so its terms change on the 1st: {months}."
+        raise ValidationError({"effective_from": message})
     if terms.effective_from != effective_from:
         terms.pk, terms._state.adding = None, True
     for name, value in {**changes, "effective_from": effective_from}.items():
@@ -51,6 +56,10 @@ def update_sla(sla: Sla, *, actor: object, **changes: Any) -> None:
     sla.pipeline.lock()
     if changes.get("ends_on") and changes["ends_on"] < max(sla.starts_on, date(2000, 1, 1)):
         raise ValidationError({"ends_on": "An SLA can't end before it starts."})
+    if changes.get("internal") and not sla.internal and sla.frozen_evidence.exists():
+        raise ValidationError(
+            {"internal": "It is on an issued statement, so it can't be hidden. End it instead."}
+        )
     changes = {name: value for name, value in changes.items() if getattr(sla, name) != value}
     for name, value in changes.items():
         setattr(sla, name, value)

@@ -65,7 +65,11 @@ def scored_audits(
         "unanswered",
     ]
     for audit in audits.order_by("day", "document").values_list(*columns, named=True):
-        found = [] if awaits_labels(terms, audit.unanswered) else findings.pop(audit.id, [])
+        found = (
+            []
+            if awaits_labels(terms, audit.unanswered, audit.unlabelled_fields)
+            else findings.pop(audit.id, [])
+        )
         labelled = {finding.field for finding in found}
         complete = labelled.issuperset(terms.fields) if terms.fields else not audit.unlabelled_fields
         relevant = sorted(finding for finding in found if in_scope(terms, finding))

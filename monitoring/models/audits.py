@@ -40,7 +40,9 @@ class Audit(models.Model):
     labelled_at = models.DateTimeField(null=True, help_text="Its latest label; none while outstanding.")
     in_sample = models.BooleanField(default=True, help_text="False where a draw passed the document over.")
     outstanding = models.BooleanField(default=False, help_text="Drawn, and still on the work list.")
-    unanswered = models.JSONField(default=list, help_text="If drawn, its predicted fields with no label.")
+    unanswered = models.JSONField(
+        default=list, help_text="If drawn, the fields asked for that have no label."
+    )
     excluded = models.BooleanField(default=False, help_text="An agreed exclusion covers it.")
     unlabelled_fields = models.JSONField(default=list)
     unknown_fields = models.JSONField(
@@ -93,3 +95,24 @@ class Outcome(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["audit", "field"], name="one_outcome_per_field")]
+
+
+class FirstError(models.Model):
+    """An audited error as it was first found. It stays when its label or prediction is changed or undone."""
+
+    pipeline = models.ForeignKey(Pipeline, models.CASCADE, related_name="first_errors", db_index=False)
+    document = models.CharField(max_length=MAX_NAME)
+    timestamp = models.DateTimeField()
+    document_class = models.CharField(max_length=MAX_NAME, blank=True)
+    field = models.CharField(max_length=MAX_NAME)
+    routed = models.BooleanField()
+    result = models.CharField(max_length=8, choices=RESULTS)
+    delivered_result = models.CharField(max_length=8, choices=RESULTS)
+    error = models.TextField(blank=True)
+    delivered_error = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["pipeline", "timestamp"], name="first_errors_by_time")]
+        constraints = [
+            models.UniqueConstraint(fields=["pipeline", "document", "field"], name="one_first_error")
+        ]

@@ -97,6 +97,12 @@ class Terms(Versioned):
             return day.replace(day=1)
         return day - timedelta(days=self.window_days - 1)
 
+    def next_start(self, day: date) -> date:
+        """The first date, from this one on, on which other terms can take over."""
+        if self.window == Window.ROLLING or day.day == 1:
+            return day
+        return (day.replace(day=1) + timedelta(days=31)).replace(day=1)
+
     @property
     def tiers(self) -> list[tuple[str, str]]:
         """Each credit tier's threshold as printed, and its percent."""

@@ -99,6 +99,8 @@ def _section(sheet: Sheet, section: Section) -> None:
         sheet.heading("Agreed exclusions")
         sheet.facts((exclusion.scope, exclusion.reason) for exclusion in section.exclusions)
         sheet.facts(section.both_ways)
+    sheet.heading("Behind the figures")
+    sheet.facts(section.provenance.items())
     sheet.heading("Terms")
     terms = (f"{name}: {'; '.join(words.splitlines())}" for name, words in section.all_terms)
     sheet.words("  ·  ".join(terms), 8, MUTED)

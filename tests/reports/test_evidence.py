@@ -14,6 +14,7 @@ from python_calamine import CalamineWorkbook
 from monitoring.contracts.exclusions import add_exclusion
 from monitoring.models.predictions import Label, Prediction
 from monitoring.stats.metrics import METRICS
+from tests.audits.streams import drawn
 from tests.factories import add_sla, audited, current, days_ago, label, predict, prediction, settle
 from tests.reports.months import issue, may, rows_of, varied_documents
 
@@ -73,7 +74,7 @@ def assert_prints_as(value, display):
 
 
 def sheets(content):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
     return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
 
 
@@ -143,13 +144,14 @@ def test_a_month_that_changes_from_a_brought_to_a_drawn_sample_adds_up(pipeline,
     add_sla(pipeline, window="calendar_month", min_documents=10)
     audited(pipeline, may(5), 10, 10)
     predict(pipeline, [prediction(day=may(5)) for _ in range(30)])
-    drawn = audited(pipeline, may(20), 5, 10)
     pipeline.sampling_plans.create(effective_from=may(10), daily_budget=10)
-    pipeline.audits.filter(document__in=drawn).update(drawn=True, stratum=1, probability=0.25)
+    predict(pipeline, [prediction(day=may(20)) for _ in range(120)])
+    # The 10 brought audits stand for 40 right documents, and those drawn for 120 wrong ones.
+    label(pipeline, {id: {"total": "99.00"} for id in drawn(pipeline)})
     (statement,) = issue(customer)
     rows = rows_of(api().get(f"{C}statements/{statement.pk}/evidence/1.csv").content)
-    assert by_formula("field_accuracy", rows, column(rows, "weight")) == pytest.approx(0.75)
-    assert statement.contents.sections[0].closing.display == "75.00%"
+    assert by_formula("field_accuracy", rows, column(rows, "weight")) == pytest.approx(0.25)
+    assert statement.contents.sections[0].closing.display == "25.00%"
 
 
 def test_the_live_export_gives_todays_figure_in_both_formats(pipeline, customer, signed_in):

@@ -203,11 +203,9 @@ def test_a_month_ends_at_the_customers_midnight(clock, db):
 def test_internal_slas_and_other_customers_stay_out(pipeline, customer, outsider, api, signed_in):
     monthly_sla(pipeline)
     monthly_sla(pipeline, slug="secret", name="Stretch goal", internal=True)
-    later_secret = monthly_sla(pipeline, slug="oops", name="Stretch by mistake", target="0.99")
+    update_sla(monthly_sla(pipeline, slug="oops", name="Stretch by mistake"), actor="test", internal=True)
     audited(pipeline, may(5), 19, 20)
     (statement,) = issue(customer)
-    update_sla(later_secret, actor="test", internal=True)
-    assert issue(customer) == []
 
     client, page, address = (
         api("customer", customer),

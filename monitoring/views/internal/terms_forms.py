@@ -146,7 +146,7 @@ def _initial(terms: Terms) -> dict[str, Any]:
         "credit_tiers": "\n".join(
             f"{typed(tier['threshold'])}: {tier['percent']}" for tier in terms.credit_tiers
         ),
-        "effective_from": terms.sla.pipeline.customer.today(),
+        "effective_from": terms.next_start(terms.sla.pipeline.customer.today()),
     }
 
 
