@@ -30,6 +30,7 @@ def provenance(terms: Terms, first: date, last: date) -> dict[str, str]:
     if terms.fields:
         disputes = disputes.filter(field__in=terms.fields)
     states = dict(disputes.values_list("state").annotate(Count("id")))
+    rulings = ", ".join(f"{states[state]:,} {state}" for state in DisputeState.values if state in states)
     gone = len(overturned(terms, first, last))
     return facts | {
         "The sample": f"{who_samples(pipeline, first, last)} It has audits for {len(audited_days):,} of the "
@@ -38,9 +39,5 @@ def provenance(terms: Terms, first: date, last: date) -> dict[str, str]:
         "prediction or a match rule is changed. The evidence marks those that are still in the sample."
         if gone
         else "None.",
-        "Your disputes": (
-            ", ".join(f"{states[state]:,} {state}" for state in DisputeState.values if state in states)
-            or "None"
-        )
-        + ".",
+        "Your disputes": f"{rulings or 'None'}.",
     }

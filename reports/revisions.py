@@ -15,14 +15,8 @@ def substance(contents: Contents) -> list[object]:
 def _substance(section: Section) -> list[object]:
     figures = [(f.correct, f.total, f.excluded, f.display_without_exclusions) for f in section.stated]
     days = [(point.date, point.verdict, point.display, point.documents) for point in section.trend]
-    return [
-        section.sla_id,
-        section.terms,
-        section.verdict,
-        figures,
-        days,
-        [incident.id for incident in section.incidents],
-    ]
+    incidents = [incident.id for incident in section.incidents]
+    return [section.sla_id, section.terms, section.verdict, figures, days, incidents]
 
 
 def outcome(contents: Contents) -> list[object]:

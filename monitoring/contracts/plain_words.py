@@ -110,9 +110,10 @@ def method(terms: Terms) -> list[tuple[str, str]]:
     if terms.measure.audited:
         pipeline = terms.sla.pipeline
         today = pipeline.customer.today()
+        chooser = who_samples(pipeline, terms.window_start(today), today)
         source = (
             "A sample of your documents is checked against the truth. Only these audits count, each weighted by its "
-            f"chance of being picked. {who_samples(pipeline, terms.window_start(today), today)} {BASIS_IN_METHOD[terms.basis]}"
+            f"chance of being picked. {chooser} {BASIS_IN_METHOD[terms.basis]}"
         )
     else:
         source = "Every document counts, so this figure needs no audit."

@@ -171,7 +171,7 @@ def test_the_spreadsheet_filled_in_and_uploaded(planned, sla, api):
     settle(planned)
     download = io.BytesIO(b"".join(api("reviewer").get(P + "work-list.xlsx").streaming_content))
     header, *rows = (
-        CalamineWorkbook.from_filelike(download, load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_filelike(download).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
     filled = io.BytesIO()
     with xlsxwriter.Workbook(filled, {"strings_to_formulas": False}) as book:

@@ -1,5 +1,6 @@
 import io
 import math
+import re
 import shutil
 import subprocess
 import zipfile
@@ -74,8 +75,10 @@ def assert_prints_as(value, display):
 
 
 def sheets(content):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    }
 
 
 @pytest.fixture
@@ -124,20 +127,33 @@ def test_every_figure_of_a_statement_follows_from_its_export_alone(varied, custo
                 assert value == pytest.approx(point["value"], rel=1e-12)
 
 
-@pytest.mark.skipif(not shutil.which("ssconvert"), reason="Gnumeric is not installed")
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_a_spreadsheet_program_gets_the_stated_figures_from_the_formulas(varied, customer, api, tmp_path):
-    for metric in ("field_accuracy", "rmse", "latency_p95"):
+    metrics = ("field_accuracy", "rmse", "latency_p95")
+    for metric in metrics:
         add_sla(varied, metric, metric=metric, min_documents=10, **TERMS[metric])
     statement = issue(customer)[-1]
     for section in statement.contents.sections:
         book = api().get(f"{C}statements/{statement.pk}/evidence/{section.number}.xlsx").content
-        (tmp_path / "in.xlsx").write_bytes(book)
-        subprocess.run(
-            ["ssconvert", "--recalc", "in.xlsx", "out.xlsx"], cwd=tmp_path, check=True, capture_output=True
-        )
-        figures = sheets((tmp_path / "out.xlsx").read_bytes())["Figures"]
+        (tmp_path / f"{section.metric}.xlsx").write_bytes(without_stored_results(book))
+    convert = ["soffice", f"-env:UserInstallation={tmp_path.as_uri()}/profile", "--convert-to", "xlsx"]
+    files = [f"{metric}.xlsx" for metric in metrics]
+    subprocess.run([*convert, "--outdir", "out", *files], cwd=tmp_path, check=True, capture_output=True)
+    for section in statement.contents.sections:
+        figures = sheets((tmp_path / "out" / f"{section.metric}.xlsx").read_bytes())["Figures"]
         assert figures[3][4] == pytest.approx(section.closing.value, rel=1e-12)
         assert_prints_as(figures[4][4], section.closing.display_without_exclusions)
+
+
+def without_stored_results(book):
+    """A workbook keeps each formula's last result, which a program may show without working it out."""
+    stripped, source = io.BytesIO(), zipfile.ZipFile(io.BytesIO(book))
+    with zipfile.ZipFile(stripped, "w") as target:
+        for name in source.namelist():
+            xml, formulas = re.subn(rb"</f><v>[^<]*</v>", b"</f>", source.read(name))
+            assert bool(formulas) == name.endswith("sheet1.xml")
+            target.writestr(name, xml)
+    return stripped.getvalue()
 
 
 def test_a_month_that_changes_from_a_brought_to_a_drawn_sample_adds_up(pipeline, customer, api):

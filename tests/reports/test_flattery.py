@@ -160,6 +160,6 @@ def test_an_sla_on_an_issued_statement_cannot_be_hidden(pipeline, customer, api)
     assert refusal.status_code == 400 and "issued statement" in refusal.text
 
     assert api().patch(P + "slas/accuracy/?restate=true", {"ends_on": "2026-01-01"}).json()["saved"]
-    (revision,) = issue(customer)
+    revision = issue(customer)[-1]
     assert "no longer part of this statement" in revision.contents.changes[0].sentences[0]
-    assert customer.statements.get(revision=1).contents.verdict == "breached"
+    assert customer.statements.get(month=may(1), revision=1).contents.verdict == "breached"
