@@ -70,6 +70,5 @@ def reading_options(
     chosen = {"blank": known["blank"], "positive_class": known["positive_class"]}
     chosen |= {option.name: given[option.name] for option in fields(Options) if given.get(option.name)}
     chosen["mapping"] = merged(known["mappings"].get(kind, {}), given.get("mapping") or {})
-    return Options(
-        kind, ZoneInfo(known["timezone"]), known["fields"], known["features"], limits=limits, **chosen
-    )
+    chosen |= {"kind": kind, "fields": known["fields"], "features": known["features"]}
+    return Options(zone=ZoneInfo(known["timezone"]), limits=limits, **chosen)

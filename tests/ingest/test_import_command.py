@@ -144,5 +144,5 @@ def test_to_a_server_whose_replies_get_lost(run, pipeline, live_server, monkeypa
     assert (upload.state, upload.counts["created"], upload.sender) == ("stored", 35, "token feed")
     with pytest.raises(CommandError, match="Row 36, id: “34” is already stored"):
         run([*rows[:-1], [34, "2026-06-16", "2"]], *options)
-    with pytest.raises(CommandError, match="unknown or revoked"):
+    with pytest.raises(CommandError, match="token is unknown"):
         run(rows, options[0], "--token=wrong")
