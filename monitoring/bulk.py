@@ -17,11 +17,11 @@ def chunks(items: Sequence[Any], size: int = CHUNK) -> Iterable[Sequence[Any]]:
 
 def moment(value: datetime | None) -> str | None:
     """A time as both databases take it; Django keeps the connection in UTC."""
-    return value and value.astimezone(UTC).isoformat(" ")[:-6]
+    return value.astimezone(UTC).isoformat(" ")[:-6] if value else None
 
 
 def day(value: date | None) -> str | None:
-    return value and value.isoformat()
+    return value.isoformat() if value else None
 
 
 def insert(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
@@ -33,7 +33,7 @@ def insert(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> N
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", iter(rows))
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", list(rows))
 
 
 def update(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:

@@ -22,7 +22,7 @@ def expense(*fields):
 def test_textract_pages_of_one_invoice_are_one_prediction():
     pages = [
         expense(("INVOICE_RECEIPT_ID", "17", 99), ("TOTAL", "$4.00", 50)),
-        expense(("TOTAL", "$9.00", 97.5), ("OTHER", "x", 1))
+        expense(("INVOICE_RECEIPT_ID", "17", 98), ("TOTAL", "$9.00", 97.5), ("OTHER", "x", 1))
         | {"Blocks": [{"BlockType": "WORD", "Confidence": 80}]},
     ]
     batch = read_reply({"DocumentMetadata": {"Pages": 2}, "ExpenseDocuments": pages}, "textract")
@@ -33,8 +33,9 @@ def test_textract_pages_of_one_invoice_are_one_prediction():
     assert any("line items" in note for note in batch.notes)
 
 
-def test_textract_invoices_with_different_numbers_stay_apart():
-    reply = {"ExpenseDocuments": [expense(("INVOICE_RECEIPT_ID", number, 99)) for number in "12"]}
+@pytest.mark.parametrize("field", ["INVOICE_RECEIPT_ID", "TOTAL"])
+def test_textract_invoices_with_different_numbers_or_totals_stay_apart(field):
+    reply = {"ExpenseDocuments": [expense((field, text, 99)) for text in "12"]}
     assert [record.id for record in read_reply(reply, "textract", id="scan").records] == ["scan#1", "scan#2"]
 
 
@@ -135,9 +136,23 @@ def test_a_google_classifier_predicts_its_likeliest_class():
     assert read_reply(reply, "google").records[0].fields == {"class": Output("bill", 0.7)}
 
 
+def test_an_azure_classifier_predicts_its_class():
+    reply = {"modelId": "sorter", "documents": [{"docType": "bill", "confidence": 0.7}]}
+    assert read_reply(reply, "azure").records[0].fields == {"class": Output("bill", 0.7)}
+
+
+def test_a_google_checkbox_is_true_or_false():
+    box = {"type": "paid", "mentionText": "☐", "normalizedValue": {"booleanValue": False}, "confidence": 0.9}
+    assert read_reply({"entities": [box]}, "google").records[0].fields == {"paid": Output(False, 0.9)}
+
+
+SPLIT = GOOGLE["entities"][0] | {"type": "bill", "pageAnchor": {"pageRefs": [{}, {"page": "1"}]}}
+
+
 @pytest.mark.parametrize(
     ("vendor", "reply", "words"),
     [
+        ("google", GOOGLE | {"entities": [SPLIT]}, "splitter"),
         ("textract", {"JobStatus": "FAILED", "StatusMessage": "Bad scan"}, "failed (Bad scan)"),
         ("textract", {"JobStatus": "IN_PROGRESS"}, "not finished"),
         ("textract", {"ExpenseDocuments": [], "NextToken": "x"}, "only a part"),
@@ -206,3 +221,18 @@ def test_label_studio():
         ("inv-2", "total", "3", 10),
     ]
     assert labels[0].reviewer == "a@b.example"
+
+
+def test_label_studio_never_takes_what_it_cannot_read_for_absent():
+    box = {"id": "r", "from_name": "label", "type": "labels", "value": {"labels": ["total"]}}
+    kind = {"from_name": "kind", "type": "taxonomy", "value": {"taxonomy": [["bill", "gas"]]}}
+    annotations = [annotation(10, total("1")), annotation(10, box, kind)]
+    annotations.append(annotation(10, total("9"), last_action="rejected"))
+    tasks = [{"data": {"id": id}, "annotations": [one]} for id, one in zip("abc", annotations, strict=True)]
+    batch = read_all(json.dumps(tasks), "labels", format="label-studio", blank="absent")
+    assert [(label.id, label.field, label.value) for label in batch.records] == [
+        ("a", "kind", None),
+        ("a", "total", "1"),
+        ("b", "kind", "bill / gas"),
+    ]
+    assert "Regions with no text (total) were left out." in batch.notes

@@ -124,7 +124,7 @@ def _labels(source: Source, options: Options) -> Iterator[Batch]:
         for row, text in zip(rows, texts, strict=True):
             try:
                 found = annotation(text, notes)
-                for name in sorted(asked - found.repeated) if found else ():
+                for name in sorted(asked - found.left_out) if found else ():
                     assert found
                     if name in found.values or options.blank == "absent":
                         label = {"id": found.id, "field": name, "value": found.values.get(name)}

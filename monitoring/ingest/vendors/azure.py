@@ -51,6 +51,8 @@ def _document(reply: Any, result: Any, document: Any, one_of_several: bool) -> E
         model_version=f"{get(result, 'modelId')} {get(result, 'apiVersion') or ''}".strip(),
         timestamp=get(reply, "createdDateTime"),
     )
+    if found.document_class and get(document, "fields") is None:  # A classifier's result.
+        found.add("class", found.document_class, get(document, "confidence"))
     _add_fields(found, get(document, "fields") or {}, "")
     return found
 

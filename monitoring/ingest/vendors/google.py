@@ -21,14 +21,27 @@ def extractions(reply: Any) -> list[Extraction]:
     if int(get(document, "shardInfo", "shardCount") or 1) > 1:
         raise Invalid("The file is one of several shards of a document. Merge the shards first.")
     pages, entities = each(document, "pages"), each(document, "entities")
+    if entities and all(map(_is_split, entities)):
+        raise Invalid(
+            "This is a splitter's result, with no fields. Import what was extracted from each part."
+        )
     found = Extraction(features=_features(pages))
-    if entities and not any(_value(document, entity) or each(entity, "properties") for entity in entities):
+    if any(each(page, "formFields") for page in pages):
+        found.notes.add("The key-value pairs of the Form Parser were left out.")
+    if entities and all(_value(document, one) is None and not each(one, "properties") for one in entities):
         # A classifier lists every class, each with its confidence.
         best = max(entities, key=lambda entity: entity.get("confidence", 0))
         found.add("class", get(best, "type"), best.get("confidence"))
     else:
         _add_entities(found, document, entities, "")
     return [found]
+
+
+def _is_split(entity: Any) -> bool:
+    """A splitter's entity spans whole pages, where an extractor's has a text or a box of its own."""
+    pages = each(entity, "pageAnchor", "pageRefs")
+    own = get(entity, "mentionText") or any(get(page, "boundingPoly") for page in pages)
+    return bool(pages and each(entity, "textAnchor", "textSegments") and not own)
 
 
 def _features(pages: list[Any]) -> dict[str, Any]:
@@ -49,11 +62,17 @@ def _features(pages: list[Any]) -> dict[str, Any]:
     }
 
 
-def _value(document: Any, entity: Any) -> str | None:
+def _value(document: Any, entity: Any) -> str | bool | None:
+    normalized = get(entity, "normalizedValue")
+    # The text of a checkbox or a signature is not its value.
+    for kind in ("booleanValue", "signatureValue"):
+        if (flag := get(normalized, kind)) is not None:
+            return flag
     segments = each(entity, "textAnchor", "textSegments")
     text = document.get("text") or ""
     anchored = "".join(text[int(get(s, "startIndex") or 0) : int(get(s, "endIndex") or 0)] for s in segments)
-    return get(entity, "mentionText") or anchored or get(entity, "normalizedValue", "text")
+    printed = get(entity, "mentionText") or get(entity, "textAnchor", "content") or anchored
+    return printed or get(normalized, "text") or None
 
 
 def _add_entities(found: Extraction, document: Any, entities: list[Any], parent: str) -> None:
@@ -66,4 +85,4 @@ def _add_entities(found: Extraction, document: Any, entities: list[Any], parent:
         elif properties := each(entity, "properties"):
             _add_entities(found, document, properties, name)
         else:
-            found.add(name, _value(document, entity), entity.get("confidence"))
+            found.add(name, _value(document, entity), entity.get("confidence") or None)

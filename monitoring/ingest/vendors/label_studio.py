@@ -20,16 +20,21 @@ class Annotation:
     labelled_at: str | None
     reviewer: str
     values: dict[str, Any] = field(default_factory=dict)
-    repeated: set[str] = field(default_factory=set)
+    # Answered, but not with one value. These must not be taken for absent.
+    left_out: set[str] = field(default_factory=set)
 
 
 def annotation(task: Any, id_key: str, notes: set[str]) -> Annotation | None:
     """The annotation that counts: one marked as ground truth, or else the latest."""
     if "annotations" not in task or "data" not in task:
         raise Invalid("The task has no annotations or no data. Export as JSON, not JSON-MIN.")
-    done = [found for found in task["annotations"] if not found.get("was_cancelled")]
+    done = [
+        found
+        for found in task["annotations"]
+        if not found.get("was_cancelled") and found.get("last_action") != "rejected"
+    ]
     if not done:
-        notes.add("Tasks that were skipped or not yet annotated were left out.")
+        notes.add("Tasks that were skipped, rejected or not yet annotated were left out.")
         return None
     if len(done) > 1:
         notes.add("Of a task's several annotations, the ground truth or else the latest was kept.")
@@ -38,11 +43,12 @@ def annotation(task: Any, id_key: str, notes: set[str]) -> Annotation | None:
     reviewer = (who.get("email") or who.get("id")) if isinstance(who, dict) else who
     found = Annotation(_document_id(task, id_key, notes), _time(chosen), str(reviewer or ""))
     for name, values in _values(chosen["result"]).items():
-        if len(set(values)) == 1:
+        if len(set(values)) == 1 and values[0] is not None:
             found.values[name] = values[0]
         else:
-            found.repeated.add(name)
-            notes.add(f"Repeated items ({name}) were left out.")
+            found.left_out.add(name)
+            what = "Regions with no text" if None in values else "Repeated items"
+            notes.add(f"{what} ({name}) were left out.")
     return found
 
 
@@ -74,8 +80,11 @@ def _values(results: list[Any]) -> dict[str, list[Any]]:
         if result["type"].endswith("labels") and (names := result["value"].get(result["type"]))
     }
     values = defaultdict(list)
+    transcribed = set()
     for result in results:
         value = result.get("value", {})
+        if "taxonomy" in value:
+            value = {"choices": [" / ".join(path) for path in value["taxonomy"]]}
         answer = next(
             (value[k] for k in ("text", "choices", "number", "datetime", "rating") if k in value), None
         )
@@ -85,4 +94,9 @@ def _values(results: list[Any]) -> dict[str, list[Any]]:
             is_text = "text" in value and result.get("id") in region_labels
             for name in region_labels[result.get("id")] if is_text else [result["from_name"]]:
                 values[name].append(answer)
+            if is_text:
+                transcribed.add(result.get("id"))
+    for region in region_labels.keys() - transcribed:
+        for name in region_labels[region]:
+            values[name].append(None)
     return values

@@ -1,5 +1,6 @@
 """Amazon Textract: AnalyzeExpense, and AnalyzeDocument with Queries. Its confidences run from 0 to 100."""
 
+from collections import defaultdict
 from typing import Any
 
 from monitoring.ingest.records import Invalid
@@ -51,23 +52,31 @@ def _start(reply: Any, blocks: list[Any], pages: int | None) -> Extraction:
 
 
 def _by_invoice(documents: list[Any]) -> list[list[Any]]:
-    """Textract reports the pages of one invoice apart. Only another invoice number starts a new document."""
+    """Each expense document is meant to be one invoice, but the pages of a long one come apart too."""
     groups: list[list[Any]] = [[]]
-    seen: set[str] = set()
+    seen: dict[str, set[Any]] = defaultdict(set)
     for document in documents:
-        summary = each(document, "SummaryFields")
-        numbers = {
-            get(f, "ValueDetection", "Text")
-            for f in summary
-            if get(f, "Type", "Text") == "INVOICE_RECEIPT_ID"
-        }
-        numbers -= {None, ""}
-        if seen and numbers and seen.isdisjoint(numbers):
+        marks = _marks(document)
+        # The invoice number decides where both have one, and otherwise the total.
+        telling = next((kind for kind in ("INVOICE_RECEIPT_ID", "TOTAL") if seen[kind] and marks[kind]), None)
+        if seen["page"] & marks["page"] or (telling and seen[telling].isdisjoint(marks[telling])):
             groups.append([])
-            seen = set()
+            seen.clear()
         groups[-1].append(document)
-        seen |= numbers
+        for kind, values in marks.items():
+            seen[kind] |= values
     return groups
+
+
+def _marks(document: Any) -> dict[str, set[Any]]:
+    """Its pages, and the texts of each kind of field."""
+    marks = defaultdict(set)
+    for summary in each(document, "SummaryFields"):
+        if page := summary.get("PageNumber"):
+            marks["page"].add(page)
+        if text := get(summary, "ValueDetection", "Text"):
+            marks[get(summary, "Type", "Text")].add(text)
+    return marks
 
 
 def _expense(reply: Any, documents: list[Any]) -> Extraction:
