@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from monitoring.alerting import delivery, holds, plan_alerts, triage, watchdog
+from monitoring.alerting import delivery, failed_mail, feeds, holds, plan_alerts, triage, watchdog
 from monitoring.diagnosis import run as diagnosis
 from monitoring.evaluation import run
 
@@ -20,12 +20,14 @@ def deliver_due() -> None:
 @shared_task
 def watch() -> None:
     triage.tend()
+    feeds.clear_resumed()
+    failed_mail.clear_settled()
     watchdog.watch()
 
 
 @shared_task
 def watch_feeds() -> None:
-    watchdog.watch_feeds()
+    feeds.watch_feeds()
 
 
 @shared_task

@@ -1,7 +1,6 @@
 """Loopback stand-ins for the services that Assay sends to. Each refuses what the real one documents."""
 
 import json
-import socket
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,17 +8,14 @@ from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
+import httpx
 from aiosmtpd.controller import Controller
 from standardwebhooks import Webhook
 
+from tests.services import Process, eventually, free_port, need
+
 ROUTING_KEY = "0123456789abcdef0123456789abcdef"
 SIGNING_SECRET = "whsec_" + "dGVzdC1vbmx5LXNpZ25pbmcta2V5LTAx"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @dataclass
@@ -160,6 +156,27 @@ class Alertmanager(Receiver):
             end = datetime.fromisoformat(alert["endsAt"])
             assert datetime.fromisoformat(alert.get("startsAt", alert["endsAt"])) <= end
             self.ends[frozenset(alert["labels"].items())] = end
+
+
+class RealAlertmanager(Process):
+    """The program itself, alone on loopback, with a receiver that tells nobody."""
+
+    def __init__(self, folder):
+        address = f"127.0.0.1:{free_port()}"
+        self.url = f"http://{address}"
+        (folder / "alertmanager.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
+        options = ["--config.file=alertmanager.yml", "--storage.path=data", "--cluster.listen-address="]
+        command = [need("prometheus-alertmanager"), *options, f"--web.listen-address={address}"]
+        super().__init__(command, folder / "alertmanager.log", cwd=folder)
+
+    def start(self):
+        super().start()
+        eventually(lambda: httpx.get(f"{self.url}/-/ready").is_success, errors=[httpx.TransportError])
+        return self
+
+    @property
+    def firing(self):
+        return httpx.get(f"{self.url}/api/v2/alerts").json()
 
 
 class Smtp:

@@ -41,7 +41,6 @@ def raise_alert(
     evidence: dict[str, Any] | None = None,
     sla: Sla | None = None,
     started_on: date | None = None,
-    notify: bool = True,
 ) -> Alert:
     """Opens the condition's alert or brings it up to date. Evidence is merged, key by key."""
     finding = {"summary": summary, "signals": list(signals), "size": size}
@@ -70,9 +69,8 @@ def raise_alert(
     elif news:
         alert.record("reopened" if alert.resolved_at else "escalated", f"{news} {summary}")
         reset(alert)
-    alert.owed |= bool(opened or news)
-    held_back = alert.owed and alert.state == AlertState.OPEN and alert.announce_at is None
-    if notify and (news or held_back):
+    if opened or news:
+        alert.owed = True
         announce(alert)
     alert.save()
     return alert
@@ -107,13 +105,12 @@ def reset(alert: Alert) -> None:
     alert.resolved_at = alert.snoozed_until = None
 
 
-def close(alert: Alert, *, notify: bool = True) -> None:
+def close(alert: Alert) -> None:
     """Makes it resolved, for the caller to save."""
     alert.state, alert.resolved_at = AlertState.RESOLVED, now()
     alert.resolved_size, alert.resolved_signals = alert.size, alert.signals
     alert.snoozed_until = alert.announce_at = None
-    if notify:
-        follow_up(alert, Action.RESOLVE)
+    follow_up(alert, Action.RESOLVE)
 
 
 @transaction.atomic
@@ -123,7 +120,6 @@ def clear_alert(
     subject: str = "",
     *,
     reason: str = "The condition is over.",
-    notify: bool = True,
 ) -> Alert | None:
     """Ends the condition's alert, if it has one. Only channels that heard of it are told."""
     standing = Alert.objects.standing().select_for_update()
@@ -132,7 +128,7 @@ def clear_alert(
         return None
     alert.record("cleared", reason)
     if alert.resolved_at is None:
-        close(alert, notify=notify)
+        close(alert)
     alert.cleared_at = now()
     alert.save()
     return alert

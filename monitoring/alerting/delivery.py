@@ -14,10 +14,10 @@ from django.db.models.functions import Coalesce
 from django.utils.timezone import now
 
 from accounts.encryption import WrongKey
+from monitoring.alerting import failed_mail
 from monitoring.alerting.alerts import clear_alert, raise_alert
 from monitoring.alerting.channels import alertmanager, service_of
 from monitoring.alerting.channels.base import Gone, Rejected, TryLater, Undelivered
-from monitoring.alerting.outbox import release
 from monitoring.alerting.routing import lane_of, tell
 from monitoring.models.alerts import AlertKind, AlertState, Priority
 from monitoring.models.outbox import Action, Channel, Lane, Message, MessageState
@@ -44,6 +44,8 @@ def deliver_due() -> list[Thread]:
 def _drain_and_close(channel_id: int | None, lease: UUID) -> None:
     try:
         drain(channel_id, lease)
+    except Exception:
+        logger.exception("Delivery through %s stopped", lane_of(channel_id))
     finally:
         connection.close()
 
@@ -54,17 +56,15 @@ def sendable() -> QuerySet[Message]:
         thread=OuterRef("thread"),
         lane=Coalesce(OuterRef("channel"), 0),
         id__lt=OuterRef("id"),
-        state__in=[MessageState.HELD, MessageState.QUEUED],
+        state=MessageState.QUEUED,
     )
     return Message.objects.filter(~Exists(earlier), state=MessageState.QUEUED, due_at__lte=now())
 
 
 def claim_lanes() -> list[tuple[int | None, UUID]]:
-    for message in Message.objects.filter(state=MessageState.HELD, due_at__lte=now()):
-        release(message)
     due = set(sendable().values_list("channel", flat=True).distinct())
     due.update(Channel.objects.filter(enabled=True, refresh_at__lte=now()).values_list("pk", flat=True))
-    claims = []
+    claims: list[tuple[int | None, UUID]] = []
     for channel_id in due:
         lane, lease = Lane.objects.get_or_create(name=lane_of(channel_id))[0], uuid4()
         free = Lane.objects.filter(pk=lane.pk, free_at__lte=now())
@@ -115,7 +115,7 @@ def attempt(batch: list[Message]) -> float:
     channel = batch[0].channel
     service = service_of(channel)
     if batch[0].is_mail and not settings.EMAIL_URL:
-        _rows(batch).update(state=MessageState.UNSENT, needs_staff=True)
+        _rows(batch).update(state=MessageState.UNSENT)
         return 0
     failure = try_sending(batch)
     with transaction.atomic():
@@ -152,7 +152,11 @@ def _record_success(batch: list[Message]) -> None:
     _rows(batch).update(
         state=MessageState.SENT, sent_at=now(), remark="", encrypted_secret=first.encrypted_secret
     )
-    clear_alert(None, AlertKind.DELIVERY_FAILING, lane_of(first.channel_id), reason="A message got through.")
+    # One full mailbox would otherwise raise the alert at each retry, and the alert's own mail would clear it.
+    waiting = Message.objects.filter(state=MessageState.QUEUED, channel=first.channel_id)
+    if not waiting.exclude(failing_since=None).exists():
+        lane = lane_of(first.channel_id)
+        clear_alert(None, AlertKind.DELIVERY_FAILING, lane, reason="Messages are getting through.")
 
 
 def _record_failure(batch: list[Message], failure: Undelivered) -> None:
@@ -166,13 +170,14 @@ def _record_failure(batch: list[Message], failure: Undelivered) -> None:
         if now() - since < FAILING_AFTER:
             return
     else:
-        rows.update(state=MessageState.FAILED)
+        if rows.update(state=MessageState.FAILED) and first.is_for_customer:
+            return failed_mail.report(first, str(failure))
     if first.channel:
         fall_back(batch)
         if not first.channel.enabled:
             return
         if isinstance(failure, Gone):
-            Channel.objects.filter(pk=first.channel_id).update(enabled=False)
+            Channel.objects.filter(pk=first.channel.pk).update(enabled=False)
     place = f"to {first.channel}" if first.channel else "of e-mail"
     summary = f"Delivery {place} is failing. {failure}"
     raise_alert(

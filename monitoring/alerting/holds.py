@@ -6,11 +6,11 @@ from enum import Enum
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.timezone import now
 
 from monitoring.alerting import notices
-from monitoring.alerting.breaches import below_target, was_restated
+from monitoring.alerting.breaches import was_restated
 from monitoring.alerting.customer_mail import letter_for
 from monitoring.alerting.incidents import withdraw
 from monitoring.models.incidents import Notice, NoticeKind, NoticeState
@@ -27,7 +27,7 @@ class Objection(Enum):
     RESTATED = "Corrected or completed data shows no breach."
     NOT_AT_RISK = "The SLA is no longer at risk."
     OVERTAKEN = "An incident has overtaken the warning."
-    BREACHED_AGAIN = "The figure has fallen below target again."
+    BREACHED_AGAIN = "The SLA is breached again."
     NO_CONTACTS = "The customer has no contacts to write to."
 
 
@@ -45,7 +45,7 @@ def objection(notice: Notice) -> Objection | None:
         flapping = incident.relapsed and notice.state == NoticeState.HELD
         if not flapping and was_restated(sla, incident.noticed_at, incident.months):
             return Objection.RESTATED
-    elif notice.kind == NoticeKind.RESOLUTION and sla.current is not None and below_target(sla.current):
+    elif notice.kind == NoticeKind.RESOLUTION and sla.incidents.open().exists():
         return Objection.BREACHED_AGAIN
     return None if sla.pipeline.customer.contacts else Objection.NO_CONTACTS
 
@@ -60,7 +60,11 @@ def mail_of(notice: Notice) -> tuple[str, str]:
 
 def end_due_holds() -> None:
     due = Notice.objects.filter(Q(due_at=None) | Q(due_at__lte=now()), state=NoticeState.HELD)
-    for notice in due:
+    # With nobody to write to, mail can wait for weeks. Only an evaluation can change what becomes of it.
+    unchanged = Q(
+        sla__pipeline__customer__contacts=[], checked_at__gt=F("sla__pipeline__state__evaluated_at")
+    )
+    for notice in due.exclude(unchanged):
         try:
             _end_hold(notice)
         except Exception:  # One customer's mail must not keep back another's.
@@ -93,13 +97,16 @@ def _end_hold(notice: Notice) -> None:
         notices.send(notice)
     elif incident and reason == Objection.RESTATED:
         withdraw(incident, "With the corrected data, the target was not missed.")
-    elif not _may_pass(notice, reason):
+    elif _may_pass(notice, reason):
+        notice.checked_at = now()
+        notice.save(update_fields=["checked_at"])
+    else:
         notices.drop(notice, reason.value)
         if reason == Objection.NOT_AT_RISK:  # Nobody was warned, so the next risk is news.
             notice.sla.warnings.filter(closed_at=None).update(closed_at=now())
 
 
 def _may_pass(notice: Notice, reason: Objection) -> bool:
-    if reason == Objection.OVERTAKEN:  # The incident may yet be withdrawn.
+    if reason in (Objection.OVERTAKEN, Objection.BREACHED_AGAIN):  # The incident may yet be withdrawn.
         return notice.sla.notices.filter(kind=NoticeKind.INCIDENT, state=NoticeState.HELD).exists()
     return reason == Objection.NO_CONTACTS and (notice.incident is None or notice.incident.is_open)

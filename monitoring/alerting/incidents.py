@@ -29,6 +29,8 @@ from monitoring.models.incidents import (
 from monitoring.models.slas import Reading
 
 PLAN_WITHIN = timedelta(days=2)
+# The same words again this soon are a double click or a retried request, not news.
+REPEAT_WITHIN = timedelta(minutes=10)
 
 
 def open_incident(reading: Reading, first_day: date, months: list[str]) -> Incident:
@@ -113,12 +115,14 @@ def post_update(
     incident: Incident, text: str, *, state: str = "", actor: object, notify: bool = True
 ) -> IncidentUpdate:
     _lock(incident)
-    update = draft_update(incident, text, state)
+    update, last = draft_update(incident, text, state), incident.updates.last()
+    if last and (last.text, last.state) == (text, update.state) and now() - last.at < REPEAT_WITHIN:
+        update = last
     incident.save(update_fields=["state"])
     update.author = str(actor)
     update.save()
     # Mail that is still held will carry the update; sending it now would announce the incident early.
-    if notify and not incident.announcement_is_held:
+    if notify and not incident.announcement_is_held and not update.notices.exists():
         _mail(update, NoticeKind.UPDATE, actor)
     return update
 

@@ -60,7 +60,7 @@ def send(notice: Notice, actor: object = "") -> None:
     if notice.message is None:
         notice.message = outbox.queue_mail(**mail, customer=customer, thread=f"sla {notice.sla_id}")
     else:
-        outbox.release(notice.message, by_staff=True, **mail)
+        outbox.release(notice.message, **mail)
     _decide(notice, NoticeState.RELEASED, actor)
 
 
@@ -91,9 +91,16 @@ def lock_waiting(notice: Notice) -> None:
 
 
 def was_told(incident: Incident) -> bool:
-    """Whether the contacts have heard of the incident, or are about to."""
-    notices = incident.notices.exclude(state=NoticeState.CANCELLED)
-    return notices.exclude(message__state=MessageState.CANCELLED).exists()
+    """Whether any contact has heard of the incident, or is about to."""
+    return any(map(_reaches_anybody, incident.notices.select_related("message")))
+
+
+def _reaches_anybody(notice: Notice) -> bool:
+    message = notice.message
+    if message is None or message.state != MessageState.CANCELLED:
+        return notice.state != NoticeState.CANCELLED
+    was_leaving = message.attempts > 0 and message.failing_since is None
+    return was_leaving or bool(message.reached)
 
 
 def _decide(notice: Notice, state: NoticeState, actor: object) -> None:

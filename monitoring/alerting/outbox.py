@@ -1,7 +1,6 @@
-"""Putting mail in the outbox, and holding, releasing or cancelling it. `delivery` sends it."""
+"""Putting mail in the outbox, and releasing or cancelling it. `delivery` sends it."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -10,14 +9,16 @@ from django.db.models import QuerySet
 from django.utils.timezone import now
 
 from accounts.models import Customer, Role, User
-from monitoring.models.outbox import Attachment, Message, MessageState
+from monitoring.models.outbox import Attachment, Channel, Message, MessageState
 
-WAITING = (MessageState.HELD, MessageState.UNSENT, MessageState.QUEUED)
+WAITING = (MessageState.UNSENT, MessageState.QUEUED)
+NOT_GONE = (*WAITING, MessageState.FAILED)
 
 
-def admin_addresses() -> list[str]:
-    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
-    return list(admins.order_by("email").values_list("email", flat=True))
+def staff_addresses(channel: Channel | None) -> list[str]:
+    """An e-mail channel's recipients or, with no channel, the admins."""
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("email")
+    return channel.recipients if channel else list(admins.values_list("email", flat=True))
 
 
 def add_once(key: str | None = None, **values: Any) -> tuple[Message, bool]:
@@ -36,11 +37,10 @@ def queue_mail(
     key: str | None = None,
     customer: Customer | None = None,
     attachments: Iterable[tuple[str, bytes, str]] = (),
-    hold: datetime | bool = False,
     thread: str = "",
     **details: Any,
 ) -> Message:
-    """Queues a mail, or returns the one that has this key. `hold` is a time, or True for "until released"."""
+    """Queues a mail, or returns the one that has this key."""
     values = {
         "recipients": list(dict.fromkeys(recipients)),
         "subject": subject,
@@ -48,12 +48,9 @@ def queue_mail(
         "html": html,
         "customer": customer,
         "thread": thread,
-        "needs_staff": not settings.EMAIL_URL,
         "state": MessageState.QUEUED if settings.EMAIL_URL else MessageState.UNSENT,
         **details,
     }
-    if hold:
-        values |= {"state": MessageState.HELD, "due_at": None if hold is True else hold}
     message, created = add_once(key=key, **values)
     if created:
         Attachment.objects.bulk_create(
@@ -63,20 +60,15 @@ def queue_mail(
     return message
 
 
-def release(message: Message, *, by_staff: bool = False, **rewritten: Any) -> bool:
-    """Ends a hold, with any of recipients, subject, text and html brought up to date.
-
-    Only staff can release mail that was queued while no server was set.
-    """
-    may_leave = settings.EMAIL_URL and (by_staff or not message.needs_staff)
-    states = (MessageState.HELD, MessageState.UNSENT) if by_staff else (MessageState.HELD,)
-    state = MessageState.QUEUED if may_leave else MessageState.UNSENT
-    return _move(message, states, state=state, due_at=now(), **rewritten)
+def release(message: Message, *, by_staff: bool = True, **rewritten: Any) -> bool:
+    """Staff send mail that waited for a server, with its recipients or words brought up to date."""
+    state = MessageState.QUEUED if settings.EMAIL_URL else MessageState.UNSENT
+    return _move(message, [MessageState.UNSENT], state=state, due_at=now(), **rewritten)
 
 
 def cancel(message: Message, reason: str) -> bool:
     """Stops a message, unless it has gone. One that is being sent at this moment ends up as sent."""
-    return _move(message, WAITING, state=MessageState.CANCELLED, remark=reason)
+    return _move(message, NOT_GONE, state=MessageState.CANCELLED, remark=reason)
 
 
 def unsent() -> QuerySet[Message]:

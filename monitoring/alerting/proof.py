@@ -72,7 +72,7 @@ def _figure(terms: Terms, audits: QuerySet[Audit]) -> Figure:
         audits.order_by("-day", "-timestamp", "document").values_list("document", "day")[:MOST_DOCUMENTS]
     )
     strata: dict[int, list[Document]] = defaultdict(list)
-    if days := latest.values():
+    if days := [day for day in latest.values() if day]:
         for audit in scored_audits(terms, min(days), max(days), documents=latest.keys()):
             strata[audit.stratum].append(audit.member)
     return Figure(terms, pool([{stratum: add_up(members) for stratum, members in strata.items()}]))

@@ -1,6 +1,6 @@
 """Who is told of an alert. Everything here writes outbox rows in the caller's transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils.timezone import now
 
-from monitoring.alerting.outbox import WAITING, add_once, admin_addresses, queue_mail
+from monitoring.alerting.outbox import WAITING, add_once, queue_mail, staff_addresses
 from monitoring.models.alerts import Alert, AlertKind, Priority, Silence
 from monitoring.models.outbox import Action, Channel, ChannelKind, Message, MessageState
 
@@ -27,7 +27,8 @@ def announce(alert: Alert) -> None:
         alert.record("silenced", f"Kept from the channels by {silence.author}’s silence: {silence.reason}")
         return
     last_words = _last_words(alert)
-    for channel in channels_for(alert) or [None]:
+    channels: Sequence[Channel | None] = channels_for(alert)
+    for channel in channels or [None]:
         last = last_words.get(channel)
         if last and reminder and last.state in WAITING:
             continue
@@ -96,8 +97,7 @@ def tell(channel: Channel | None, alert: Alert, action: Action, follows: Message
 
 def queue(channel: Channel | None, subject: str, text: str = "", **details: Any) -> Message:
     if channel is None or channel.kind == ChannelKind.EMAIL:
-        recipients = channel.recipients if channel else admin_addresses()
-        return queue_mail(recipients, subject, text, channel=channel, **details)
+        return queue_mail(staff_addresses(channel), subject, text, channel=channel, **details)
     return add_once(channel=channel, subject=subject, text=text, **details)[0]
 
 

@@ -23,6 +23,7 @@ from monitoring.models.outbox import Channel, ChannelKind, Message, MessageState
 
 MAX_RECIPIENTS = 50
 MAX_URL = 2000
+HOST, PORTS = re.compile(r"[\w.:-]+"), range(2**16)
 
 
 @transaction.atomic
@@ -37,7 +38,10 @@ def save_channel(channel: Channel, actor: object, url: str = "", secret: str = "
         if not url and not channel.encrypted_url and channel.kind == ChannelKind.PAGERDUTY:
             url = pagerduty.ENDPOINT
         if url or not channel.encrypted_url:
+            before = channel.host
             _set_url(channel, url)
+            if channel.kind == ChannelKind.PAGERDUTY and channel.host != before:
+                channel.encrypted_secret = ""  # It travels in the body, so another host could read it.
     if channel.kind == ChannelKind.WEBHOOK and not (secret or channel.encrypted_secret):
         secret = made = webhook.new_secret()
     if channel.kind in (ChannelKind.PAGERDUTY, ChannelKind.WEBHOOK) and (
@@ -77,7 +81,11 @@ def _check_recipients(recipients: list[str]) -> None:
 def _set_url(channel: Channel, text: str) -> None:
     try:
         url = httpx.URL(text)
-        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+        if (
+            url.scheme not in ("http", "https")
+            or not HOST.fullmatch(url.host)
+            or (url.port or 0) not in PORTS
+        ):
             raise ValueError
         # Only a written-out address can be judged now. A name is judged each time it is used.
         with suppress(ValueError):

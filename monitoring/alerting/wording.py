@@ -20,6 +20,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def in_words(seconds: float) -> str:
+    units = (("day", 86400, 2), ("hour", 3600, 2), ("minute", 60, 1))
+    name, length = next(((n, s) for n, s, least in units if seconds >= least * s), ("second", 1))
+    return count(int(seconds // length), name)
+
+
 def period(terms: Terms, day: date) -> str:
     if terms.window == Window.CALENDAR_MONTH:
         return f"{day:%B %Y}"

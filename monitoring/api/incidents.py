@@ -32,7 +32,7 @@ class PlanStepSerializer(Strict, serializers.ModelSerializer[PlanStep]):
         fields = ["action", "owner", "due_on", "done"]
 
 
-class PlanSerializer(Strict):
+class RemediationPlanSerializer(Strict):
     summary = serializers.CharField(source="plan_summary", max_length=MAX_TEXT, allow_blank=True, default="")
     steps = serializers.ListSerializer[PlanStep](child=PlanStepSerializer(), max_length=MAX_STEPS)
     published_at = serializers.DateTimeField(source="plan_published_at", read_only=True)
@@ -84,9 +84,9 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
             *("plan_due_at", "plan", "updates"),
         ]
 
-    @extend_schema_field(PlanSerializer(allow_null=True))
+    @extend_schema_field(RemediationPlanSerializer(allow_null=True))
     def get_plan(self, incident: Incident) -> dict[str, Any] | None:
-        return PlanSerializer(incident).data if incident.plan_published_at else None
+        return RemediationPlanSerializer(incident).data if incident.plan_published_at else None
 
 
 class IncidentNoteSerializer(serializers.ModelSerializer[IncidentNote]):
@@ -138,10 +138,10 @@ class OneIncident(IncidentView, RetrieveAPIView[Any]):
 
 
 class Plan(IncidentView):
-    @extend_schema(request=PlanSerializer)
+    @extend_schema(request=RemediationPlanSerializer)
     def put(self, request: Request, **_: Any) -> Response:
         """Publishes the remediation plan, or replaces it. The timeline says what changed."""
-        incident, plan = self.incident, valid(PlanSerializer, request.data)
+        incident, plan = self.incident, valid(RemediationPlanSerializer, request.data)
         incidents.publish_plan(
             incident, plan["plan_summary"], plan["steps"], actor=principal(request), notify=plan["notify"]
         )

@@ -30,7 +30,10 @@ def volume_chart(statistics: Statistics) -> Chart:
             "name": priority,
             "x": [day.isoformat() for day in days],
             "y": [counts[priority] for counts in days.values()],
-            "marker": {"color": colour, "pattern": {"shape": pattern}},
+            "marker": {
+                "color": colour,
+                "pattern": {"shape": pattern, "fillmode": "overlay", "size": 6, "solidity": 0.15},
+            },
         }
         for priority, colour, pattern in (("P1", BAD, ""), ("P2", WARN, "/"), ("P3", ACCENT, "."))
     ]

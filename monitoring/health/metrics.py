@@ -12,7 +12,9 @@ from prometheus_client.registry import Collector
 
 from monitoring.alerting.delivery import sendable
 from monitoring.drift import results
+from monitoring.drift.signals import Signal
 from monitoring.models.alerts import Alert, AlertState, Priority, Pulse
+from monitoring.models.drift import DriftReading
 from monitoring.models.outbox import Message, MessageState
 from monitoring.models.pipelines import Pipeline
 from monitoring.models.slas import Sla, Status
@@ -30,12 +32,9 @@ def exposition() -> bytes:
 
 class State(Collector):
     def collect(self) -> Gauges:
-        pipelines = {
-            (p.customer.slug, p.slug): p for p in Pipeline.objects.select_related("customer", "state")
-        }
         yield from _slas()
-        yield from _drift(pipelines)
-        yield from _pipelines(pipelines)
+        yield from _drift()
+        yield from _pipelines()
         yield from _queues()
 
 
@@ -68,21 +67,26 @@ def _slas() -> Gauges:
     yield gauge("sla_status", "1 for the current status.", [*labels, "status"], statuses)
 
 
-def _drift(pipelines: dict[tuple[str, str], Pipeline]) -> Gauges:
+def _drift() -> Gauges:
+    latest = DriftReading.objects.filter(latest=True)
     rows = [
-        ((*key, result.signal.layer, result.signal.name), result)
-        for key, pipeline in pipelines.items()
-        for result in results.latest(pipeline)
+        ((customer, pipeline, Signal.named(name).layer, name), reading)
+        for customer, pipeline, data in latest.values_list(
+            "pipeline__customer__slug", "pipeline__slug", "data"
+        )
+        for name, reading in results.decode(data).items()
     ]
     labels = [*PIPELINE, "layer", "signal"]
     levels = {"stable": 0, "moderate": 1, "major": 2}
     words = "0 stable, 1 moderate, 2 major. Absent with too little data."
     yield gauge("drift_level", words, labels, ((*key, levels.get(r.level)) for key, r in rows))
-    yield gauge("drift_psi", "The 7-day PSI.", labels, ((*key, r.reading.week.result.psi) for key, r in rows))
+    yield gauge("drift_psi", "The 7-day PSI.", labels, ((*key, r.week.result.psi) for key, r in rows))
 
 
-def _pipelines(pipelines: dict[tuple[str, str], Pipeline]) -> Gauges:
-    states = [(key, pipeline.state) for key, pipeline in pipelines.items()]
+def _pipelines() -> Gauges:
+    states = [
+        ((p.customer.slug, p.slug), p.state) for p in Pipeline.objects.select_related("customer", "state")
+    ]
     yield gauge("predictions", "Predictions stored.", PIPELINE, ((*key, s.predictions) for key, s in states))
     lags = ((*key, max((now() - s.due_at).total_seconds(), 0)) for key, s in states)
     yield gauge("evaluation_lag_seconds", "How long an evaluation has been due.", PIPELINE, lags)

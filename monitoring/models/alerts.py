@@ -32,6 +32,7 @@ class AlertKind(models.TextChoices):
     AUDITS_STOPPED = "audits_stopped", "Audits stopped"
     EVALUATION_FAILING = "evaluation_failing", "Evaluation failing"
     DELIVERY_FAILING = "delivery_failing", "Delivery failing"
+    MAIL_FAILED = "mail_failed", "Mail to a customer failed"
 
 
 class AlertState(models.TextChoices):
@@ -140,6 +141,17 @@ class Alert(models.Model):
     def customer(self) -> Customer | None:
         return self.pipeline.customer if self.pipeline else None
 
+    @property
+    def is_about_data(self) -> bool:
+        """Otherwise it is about Assay's own work or a promise, and has no cause to look for in the figures."""
+        chores = (
+            AlertKind.PLAN,
+            AlertKind.EVALUATION_FAILING,
+            AlertKind.DELIVERY_FAILING,
+            AlertKind.MAIL_FAILED,
+        )
+        return self.kind not in chores
+
     def record(self, action: str, text: str = "", actor: object = "") -> "AlertEvent":
         return self.history.create(action=action, text=text, actor=str(actor))
 
@@ -177,6 +189,15 @@ class Silence(models.Model):
             and self.kind in ("", alert.kind)
             and (not self.signal or alert.signals == [self.signal])
         )
+
+
+class FeedCheck(models.Model):
+    """When a quiet pipeline needs looking at again, so that one where nothing changes costs nothing."""
+
+    pipeline = models.OneToOneField(Pipeline, models.CASCADE, primary_key=True, related_name="feed_check")
+    revision = models.BigIntegerField()
+    evaluated_revision = models.BigIntegerField()
+    due_at = models.DateTimeField()
 
 
 class Pulse(models.Model):

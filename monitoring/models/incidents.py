@@ -189,6 +189,7 @@ class Notice(models.Model):
     due_at = models.DateTimeField(
         null=True, help_text="When the hold ends; none until an import has finished."
     )
+    checked_at = models.DateTimeField(null=True, help_text="When it was last found due, and kept waiting.")
     decided_at = models.DateTimeField(null=True)
     decided_by = models.CharField(max_length=254, blank=True, help_text="Empty where Assay decided.")
     reason = models.TextField(blank=True, help_text="Why it was cancelled.")

@@ -48,7 +48,6 @@ class Lane(models.Model):
 
 
 class MessageState(models.TextChoices):
-    HELD = "held"
     UNSENT = "unsent", "Unsent: no mail server"
     QUEUED = "queued"
     SENT = "sent"
@@ -80,9 +79,8 @@ class Message(models.Model):
     facts = models.JSONField(default=dict, encoder=DjangoJSONEncoder, help_text="The alert as it was then.")
 
     state = models.CharField(max_length=10, choices=MessageState, default=MessageState.QUEUED)
-    needs_staff = models.BooleanField(default=False, help_text="It was queued with no mail server set.")
     created_at = models.DateTimeField(default=now)
-    due_at = models.DateTimeField(null=True, default=now, help_text="Empty while held until released.")
+    due_at = models.DateTimeField(default=now)
     batch = models.UUIDField(
         default=uuid4, help_text="Shared by rows that leave as one; the same on retries."
     )
@@ -105,6 +103,10 @@ class Message(models.Model):
     @property
     def is_mail(self) -> bool:
         return self.channel is None or self.channel.kind == ChannelKind.EMAIL
+
+    @property
+    def is_for_customer(self) -> bool:
+        return self.customer_id is not None and self.alert_id is None
 
 
 class Attachment(models.Model):

@@ -1,4 +1,4 @@
-"""Whether a feed has been quiet for longer than its own past explains."""
+"""When a feed will have been quiet for longer than its own past explains."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ SLACK = 1.5
 GAPS_TO_SPARE_ONE = 12
 
 
-def is_overdue(arrivals: Sequence[datetime], moment: datetime, floor: timedelta) -> bool | None:
+def overdue_after(arrivals: Sequence[datetime], floor: timedelta) -> datetime | None:
     """Takes sorted local times, of which the last began the silence. None: too little history to say."""
     if len(arrivals) < 3 or arrivals[-1] - arrivals[0] < LEAST_HISTORY:
         return None
@@ -21,7 +21,7 @@ def is_overdue(arrivals: Sequence[datetime], moment: datetime, floor: timedelta)
     usual = gaps[-2] if len(gaps) >= GAPS_TO_SPARE_ONE else gaps[-1]
     # Whoever rests at weekends also rests on public holidays.
     limit = max(usual * SLACK, floor) + (DAY if off else timedelta())
-    return working_time(arrivals[-1], moment, off) > limit
+    return after_working_time(arrivals[-1], limit, off)
 
 
 def days_off(arrivals: Sequence[datetime]) -> set[int]:
@@ -37,8 +37,17 @@ def days_off(arrivals: Sequence[datetime]) -> set[int]:
 def working_time(start: datetime, end: datetime, off: set[int]) -> timedelta:
     total = timedelta()
     while start < end:
-        midnight = datetime.combine(start.date() + DAY, time(), start.tzinfo)
         if start.weekday() not in off:
-            total += min(midnight, end) - start
-        start = midnight
+            total += min(next_midnight(start), end) - start
+        start = next_midnight(start)
     return total
+
+
+def after_working_time(start: datetime, span: timedelta, off: set[int]) -> datetime:
+    while span >= (today := working_time(start, next_midnight(start), off)):
+        start, span = next_midnight(start), span - today
+    return start + span
+
+
+def next_midnight(moment: datetime) -> datetime:
+    return datetime.combine(moment.date() + DAY, time(), moment.tzinfo)

@@ -3,7 +3,7 @@ from datetime import datetime
 from django import template
 from django.utils.timezone import now
 
-from monitoring.alerting.watchdog import in_words
+from monitoring.alerting.wording import in_words
 from monitoring.health.checks import trouble
 from monitoring.models.slas import Terms
 

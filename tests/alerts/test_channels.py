@@ -5,6 +5,8 @@ from datetime import timedelta
 from ipaddress import ip_address
 
 import pytest
+import time_machine
+from django.utils.timezone import now
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +16,7 @@ from monitoring.alerting.channels.base import Rejected, TryLater, cut
 from monitoring.alerting.setup import save_channel, send_test
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.models.outbox import Channel, Message
-from tests.servers import Receiver
+from tests.servers import RealAlertmanager, Receiver
 
 NASTY = "<!channel> <a href=x> =1+1 *bold* & @here"
 
@@ -49,6 +51,13 @@ def test_retry_after_rests_the_whole_channel(finding, customer, slack, deliver, 
     finding(on=create_pipeline(customer, "other", "Other", actor="test"))
     deliver()
     assert len(slack.received) == 2 and min(slack.times) >= start + 30
+
+
+def test_pagerduty_gets_30_seconds_after_a_429(finding, pagerduty, deliver):
+    pagerduty.answers = [429]
+    finding("a", "P1"), finding("b", "P1")
+    deliver()
+    assert pagerduty.times[0] >= pagerduty.channel.created_at.timestamp() + 30
 
 
 @pytest.mark.parametrize(
@@ -105,6 +114,38 @@ def test_alertmanager_is_told_again_while_it_fires(finding, alertmanager, delive
         deliver()
         clock.shift(timedelta(minutes=2))
     assert alertmanager.firing == []
+
+
+def test_alertmanager_hears_a_resolution_again_for_five_minutes(finding, alertmanager, deliver, clock):
+    alert = finding()
+    deliver()
+    triage.resolve([alert], "ana", "expected")
+    heard = []
+    for _ in range(4):
+        alertmanager.received.clear()
+        deliver()
+        heard.append(len(alertmanager.received))
+        clock.shift(timedelta(minutes=2))
+    assert heard == [1, 1, 1, 0] and alertmanager.firing == []
+
+
+def test_the_real_alertmanager_fires_escalates_and_resolves(finding, deliver, clock, settings, tmp_path):
+    clock.move_to(time_machine.escape_hatch.time.time(), tick=True)
+    settings.PRIVATE_HOSTS = ["127.0.0.1"]
+    with RealAlertmanager(tmp_path) as server:
+        save_channel(Channel(name="Real", kind="alertmanager", priorities=["P1", "P2"]), "t", url=server.url)
+        finding(NASTY)
+        deliver()
+        [firing] = server.firing
+        assert (firing["labels"]["customer"], firing["annotations"]["signals"]) == ("acme", NASTY)
+        alert = finding(NASTY, "P1")
+        Channel.objects.update(refresh_at=now())
+        deliver()
+        assert [firing["labels"]["severity"] for firing in server.firing] == ["critical"]
+        triage.resolve([alert], "ana", "expected")
+        deliver()
+        assert send_test(Channel.objects.get(), "ana").state == "sent"
+        assert [firing["labels"]["alertname"] for firing in server.firing] == ["AssayTest"]
 
 
 @pytest.mark.parametrize("service", ["pagerduty", "slack", "webhook", "alertmanager"])

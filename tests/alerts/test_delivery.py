@@ -4,7 +4,6 @@ from threading import Thread
 import pytest
 from django.core.exceptions import ValidationError
 from django.db import connection
-from django.utils.timezone import now
 
 from monitoring.alerting import delivery, outbox, triage
 from monitoring.alerting.alerts import clear_alert
@@ -12,6 +11,7 @@ from monitoring.alerting.resending import resend
 from monitoring.alerting.routing import queue_digest
 from monitoring.alerting.setup import remove_channel, save_channel
 from monitoring.contracts.pipelines import create_pipeline
+from monitoring.health import checks
 from monitoring.models.alerts import Alert
 from monitoring.models.outbox import Channel, Message
 
@@ -202,8 +202,8 @@ def test_one_refused_recipient_is_retried_alone_or_reported(smtp, deliver, clock
     assert message.state == "failed" and "gone@acme.example (550)" in message.remark
 
 
-def test_mail_queued_with_no_server_waits_for_staff(request, deliver):
-    message = outbox.queue_mail(["a@acme.example"], "Hello", "Text")
+def test_mail_queued_with_no_server_waits_for_staff(request, customer, deliver):
+    message = outbox.queue_mail(customer.contacts, "Hello", "Text", customer=customer)
     with pytest.raises(ValidationError, match="No mail server"):
         resend(message, "ana")
     smtp = request.getfixturevalue("smtp")
@@ -214,10 +214,41 @@ def test_mail_queued_with_no_server_waits_for_staff(request, deliver):
     assert len(smtp.received) == 1
 
 
-def test_a_held_mail_holds_its_thread(smtp, deliver, clock):
-    outbox.queue_mail(["a@acme.example"], "First", "Text", thread="t", hold=now() + timedelta(hours=1))
-    outbox.queue_mail(["a@acme.example"], "Second", "Text", thread="t")
+def test_a_full_mailbox_raises_one_alert_however_much_other_mail_gets_through(smtp, admin, deliver, clock):
+    smtp.refusals = {"full@acme.example": ["452 Mailbox full"] * 6}
+    outbox.queue_mail(["full@acme.example"], "Hello", "Text")
+    for _ in range(7):
+        wait(clock, deliver, minutes=15)
+    assert [mail["Subject"].split()[0] for mail in smtp.to(admin.email)] == ["[P2]", "[Resolved]"]
+    assert len(smtp.to("full@acme.example")) == 1
+
+
+def test_bounced_customer_mail_is_an_alert_until_it_is_resent_to_the_right_address(
+    pipeline, customer, smtp, admin, deliver
+):
+    smtp.refusals = {"opps@acme.example": ["550 No such user"]}
+    customer.contacts = ["cfo@acme.example", "opps@acme.example"]
+    message = outbox.queue_mail(customer.contacts, "Breach", "Text", customer=customer)
     deliver()
-    assert not smtp.received
-    wait(clock, deliver, hours=1)
-    assert [mail["Subject"] for mail in smtp.received] == ["First", "Second"]
+    assert len(smtp.to(admin.email)) == 1
+    assert "opps@acme.example (550)" in Alert.objects.unresolved().get(kind="mail_failed").summary
+    assert not checks.trouble()
+
+    customer.contacts = ["cfo@acme.example", "ops@acme.example"]
+    customer.save()
+    resend(Message.objects.get(pk=message.pk), "ana")
+    deliver()
+    assert [mail.envelope for mail in smtp.received if mail["Subject"] == "Breach"] == [
+        ["cfo@acme.example"],
+        ["ops@acme.example"],
+    ]
+    assert not Alert.objects.unresolved().exists()
+
+
+def test_a_copy_goes_to_todays_contacts_and_a_double_click_makes_one(customer, smtp, deliver):
+    message = outbox.queue_mail(["left@acme.example"], "Hello", "Text", customer=customer)
+    deliver()
+    message.refresh_from_db()
+    assert resend(message, "ana") == resend(message, "ana")
+    deliver()
+    assert [mail.envelope for mail in smtp.received] == [["left@acme.example"], ["ops@acme.example"]]

@@ -57,15 +57,6 @@ def test_rising_priority_notifies_again_but_wavering_does_not(finding, clock):
     assert triggers() == 3
 
 
-def test_history_sends_nothing_unless_the_condition_lasts(finding, pipeline):
-    finding("over", notify=False)
-    clear_alert(pipeline, "drift", "over")
-    finding("lasting", notify=False)
-    assert not Message.objects.exists()
-    finding("lasting"), finding("lasting")
-    assert triggers() == 1
-
-
 def test_a_reviewers_resolution_survives_the_next_run(finding, clock):
     triage.resolve([finding(size=0.3)], "ana", "expected")
     clock.shift(timedelta(days=100))

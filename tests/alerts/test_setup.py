@@ -30,6 +30,8 @@ def test_a_pager_set_up_by_api_works_and_its_key_is_never_shown(api, signed_in, 
         assert api().patch(url, {"customer": "acme"}).json()["customer"] == "acme"
         assert api().post(f"{url}test/").json()["state"] == "sent"
         assert server.received[0]["routing_key"] == ROUTING_KEY
+        elsewhere = api().patch(url, {"url": "http://127.0.0.1:1/"})
+        assert (elsewhere.status_code, elsewhere.json()["errors"][0]["field"]) == (400, "secret")
     pages = [
         "/staff/channels/",
         f"/staff/channels/{created.json()['id']}/",
@@ -95,7 +97,8 @@ def test_a_bad_channel_is_refused(api, customer, wrong, field):
 def test_staff_see_unsent_mail_and_send_or_cancel_it(request, api, signed_in, customer, deliver):
     files = [("june.pdf", b"%PDF", "application/pdf")]
     kept, dropped = (
-        queue_mail(customer.contacts, name, "Text", attachments=files) for name in ("Kept", "Dropped")
+        queue_mail(customer.contacts, name, "Text", customer=customer, attachments=files)
+        for name in ("Kept", "Dropped")
     )
     client = signed_in("reviewer")
     assert "2 mails are unsent" in client.get("/staff/outbox/").text

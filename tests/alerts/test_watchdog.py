@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitoring.alerting import watchdog
+from monitoring.alerting import feeds, watchdog
 from monitoring.charts.alerts import arrivals_chart
 from monitoring.evaluation import run
 from monitoring.health import middleware
 from monitoring.models.alerts import Alert
-from monitoring.stats.rhythm import is_overdue
+from monitoring.stats.rhythm import overdue_after
 from tests.browser import valid
 from tests.factories import TODAY, add_sla, audited, days_ago, predict, prediction, settle
 from tests.servers import Receiver
@@ -36,7 +36,8 @@ def arrivals(feed, until):
 
 
 def overdue(times, moment):
-    return is_overdue(times, moment, watchdog.PREDICTIONS_FLOOR)
+    due = overdue_after(times, feeds.PREDICTIONS_FLOOR)
+    return due is not None and moment > due
 
 
 @given(st.sampled_from(list(FEEDS)), st.integers(15 * 24, 40 * 24))
@@ -68,7 +69,7 @@ def test_a_long_weekend_is_no_alarm_and_an_old_outage_no_excuse():
 
 
 def standing():
-    watchdog.watch_feeds()
+    feeds.watch_feeds()
     return list(Alert.objects.standing().filter(kind__endswith="stopped").values_list("kind", flat=True))
 
 
@@ -87,6 +88,17 @@ def test_predictions_stop_and_resume(pipeline, clock, signed_in):
     assert sum(valid(arrivals_chart(pipeline, days_ago(0), 90)).data[0].y) == 16
     predict(pipeline, [prediction()])
     assert standing() == []
+
+
+def test_a_quiet_pipeline_costs_nothing_until_it_is_due(pipeline, clock, django_assert_num_queries):
+    predict(pipeline, [prediction()])
+    clock.shift(timedelta(days=7, hours=22))
+    assert standing() == []
+    clock.shift(HOUR)
+    with django_assert_num_queries(2):
+        feeds.watch_feeds()
+    clock.shift(2 * HOUR)
+    assert standing() == ["predictions_stopped"]
 
 
 def test_loaded_history_shows_its_weekends(pipeline, clock):
@@ -201,7 +213,7 @@ def test_metrics_hold_the_figures(exposition):
 
     assert values("sla_value") == [0.9] and values("sla_status", status="breached") == [1, 0]
     assert values("alerts", priority="P1", state="open") == [1]
-    assert values("drift_level", signal='features.a "b"\n') == [0]
+    assert values("drift_level", signal='features.a "b"\n') == [2]  # The audited documents all lack it.
     assert values("request_duration_seconds_count", route="api-alerts", status="2xx")[0] >= 1
 
 

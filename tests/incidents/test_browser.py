@@ -1,7 +1,12 @@
+import re
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
+from monitoring.diagnosis.run import diagnose_due
+from monitoring.models.outbox import Channel
 from tests.factories import audited, days_ago
-from tests.incidents.timeline import established_sla
+from tests.incidents.timeline import established_sla, words
 
 expect.set_options(timeout=30_000)
 
@@ -70,3 +75,33 @@ def test_from_warning_to_recovery_as_reviewer_and_customer(browse, timeline, pip
         "Incident update (monitoring)",
         "Incident resolved",
     ]
+
+
+def test_from_the_slack_message_to_the_cause_a_decision_and_a_plan(browse, timeline, pipeline, slack):
+    Channel.objects.filter(kind="slack").update(priorities=["P1", "P2"])
+    established_sla(pipeline, window_days=10)
+    for age in range(20, 0, -2):
+        audited(pipeline, days_ago(age), 20 if age > 6 else 10, 20, model_version="v1" if age > 6 else "v2")
+    timeline.work()
+    diagnose_due(seconds=60)
+    header, breach, *_ = slack.received[0]["blocks"]
+    assert header["text"]["text"].startswith("[P1] Acme / Invoices")
+    link = re.fullmatch(r"<(.+)\|Open P1 alert \d+>", breach["fields"][0]["text"])[1]
+
+    reviewer = browse("reviewer")
+    reviewer.goto(urlsplit(link).path)
+    expect(reviewer.locator("#diagnosis")).to_contain_text("v2")
+    reviewer.get_by_role("button", name="Resolve").click()
+    reviewer.get_by_role("radio", name="Roll back").check()
+    reviewer.get_by_label("Model version").fill("v1")
+    reviewer.get_by_role("dialog").get_by_role("button", name="Resolve").click()
+
+    step = reviewer.get_by_role("group", name="Step 1", exact=True)
+    for field, value in {"Step": "Return to the last model", "Owner": "Models", "Due": "2026-06-18"}.items():
+        step.get_by_label(field).fill(value)
+    reviewer.get_by_role("button", name="Publish the plan").click()
+    reviewer.get_by_role("link", name="See the cause").click()
+    expect(reviewer.get_by_role("heading", name="Did v1 fix it?")).to_be_visible()
+    timeline.wait(hours=2)
+    assert "Return to the last model" in words(timeline.mail[0])
+    assert list(timeline.pager.incidents.values()) == ["resolved"]

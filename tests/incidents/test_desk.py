@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 from accounts.models import Customer, LogEntry
+from monitoring.alerting import failed_mail
+from monitoring.alerting.holds import end_due_holds
 from monitoring.contracts.pipelines import rename_pipeline
 from monitoring.contracts.slas import update_sla
 from monitoring.models.incidents import Notice
@@ -126,9 +128,11 @@ def test_mail_due_with_no_server_goes_only_when_staff_release_it(breach, api, se
     assert "is 30.00%" in words(mail) and "will follow by 23 June" in words(mail)
 
 
-def test_mail_waits_for_a_customer_without_contacts(breach):
+def test_mail_waits_for_a_customer_without_contacts(breach, django_assert_num_queries):
     Customer.objects.update(contacts=[])
     breach.wait(hours=2)
+    with django_assert_num_queries(1):
+        end_due_holds()
     Customer.objects.update(contacts=["ops@acme.example"])
     breach.wait(minutes=1)
     assert len(breach.mail) == 1
@@ -164,6 +168,33 @@ def test_a_withdrawal_needs_corrected_data_and_sends_a_correction(breach, api, c
     )
     assert breach.states == ["withdrawn"] and breach.alerts("sla_breached") == []
     assert "Open incident" not in signed_in("customer", customer).get("/customers/acme/incidents/").text
+
+
+@pytest.mark.parametrize("refusal", ["452 Mailbox full", "550 No such user"])
+def test_a_notice_that_reached_only_some_contacts_is_corrected_and_never_resent(breach, api, refusal):
+    Customer.objects.update(contacts=["ops@acme.example", "cfo@acme.example"])
+    breach.smtp.refusals = {"cfo@acme.example": [refusal]}
+    breach.wait(hours=2)
+    breach.relabel(breach.ids, right=True)
+    api().post(breach.address + "withdraw/", {"reason": "Wrong file."})
+    breach.wait(hours=1)
+    assert breach.labels == ["Service level incident", "Correction, incident withdrawn"]
+    assert len(breach.smtp.to("cfo@acme.example")) == 1
+    assert api().post(f"/api/v1/outbox/{Notice.objects.first().message_id}/resend/").status_code == 400
+    failed_mail.clear_settled()
+    assert breach.alerts("mail_failed") == []
+
+
+def test_an_update_posted_twice_is_mailed_once_and_its_copy_yields_to_later_news(breach, api):
+    breach.wait(hours=2)
+    for _ in range(2):
+        api().post(breach.address + "updates/", {"text": "Found it.", "state": "identified"})
+    breach.work()
+    assert len(breach.mail) == breach.incidents[0].updates.count() == 2
+    copy = api().post(f"/api/v1/outbox/{Notice.objects.last().message_id}/resend/").json()
+    api().post(breach.address + "updates/", {"text": "Fixed it."})
+    breach.work()
+    assert "later news" in api().post(f"/api/v1/outbox/{copy['id']}/resend/").json()["detail"]
 
 
 def test_a_real_breach_cannot_be_withdrawn_or_resolved_by_hand(breach, api):

@@ -16,6 +16,7 @@ from tests.factories import TODAY, add_sla, audited, current, days_ago, predict,
 from tests.incidents.timeline import established_sla, words
 
 ANNOUNCED, RESOLVED, WARNED = "Service level incident", "Incident resolved", "Early warning"
+LOCKED_SECONDS = 1
 
 
 def test_a_clear_breach_pages_at_once_and_is_mailed_after_an_hour(timeline, pipeline):
@@ -138,6 +139,20 @@ def test_breached_recovered_for_a_week_and_breached_again(timeline, pipeline):
     assert timeline.labels == [ANNOUNCED, RESOLVED, ANNOUNCED]
     assert len(timeline.pager.pages) == 2
     assert timeline.incidents[1].first_day == TODAY + timedelta(days=8)
+
+
+def test_a_wrong_upload_just_after_a_recovery_only_delays_the_good_news(timeline, pipeline):
+    established_sla(pipeline, window_days=1)
+    timeline.audit(5, 12)
+    timeline.days(3, 12, 12)
+    timeline.wait(minutes=30)
+    wrong = timeline.audit(0, 12)
+    timeline.wait(minutes=40)
+    assert timeline.labels == [ANNOUNCED]
+    timeline.relabel(wrong, right=True)
+    timeline.wait(minutes=30)
+    timeline.work()
+    assert timeline.states == ["resolved", "withdrawn"] and timeline.labels == [ANNOUNCED, RESOLVED]
 
 
 def test_a_bad_day_restarts_the_recovery_and_a_day_without_audits_does_not(timeline, pipeline):
@@ -345,6 +360,23 @@ def test_the_database_allows_one_open_incident(timeline, pipeline):
     timeline.audit(20, 40)
     with pytest.raises(IntegrityError), transaction.atomic():
         Incident.objects.create(sla=sla, plan_due_at=now())
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_locked_database_makes_work_wait_and_is_never_a_breach(timeline, pipeline):
+    sla = established_sla(pipeline)
+    audited(pipeline, now(), 40, 40)
+    worker = Thread(target=lambda: (evaluate(pipeline.pk), connection.close()))
+    with transaction.atomic():
+        pipeline.lock()
+        worker.start()
+        worker.join(LOCKED_SECONDS)
+        assert worker.is_alive()
+    worker.join()
+    sla.refresh_from_db()
+    assert sla.current.status == "met"
+    timeline.wait(hours=2)
+    assert timeline.incidents == timeline.mail == timeline.pager.pages == []
 
 
 @pytest.mark.django_db(transaction=True)

@@ -10,11 +10,13 @@ from msgspec.json import encode
 from accounts.encryption import decrypt
 from monitoring.alerting.channels.http import post
 from monitoring.alerting.channels.pagerduty import SEVERITIES
+from monitoring.models.alerts import Alert
 from monitoring.models.outbox import Action, Channel, Message, MessageState
 
 PATH = "/api/v2/alerts"
 REFRESH_EVERY = timedelta(minutes=1)
 FIRES_FOR = timedelta(minutes=15)
+REPEAT_RESOLVED_FOR = timedelta(minutes=5)
 TEST_FIRES_FOR = timedelta(minutes=2)
 
 
@@ -25,20 +27,24 @@ def send(batch: list[Message]) -> None:
         labels, ends = {"alertname": "AssayTest", "severity": "warning"}, now() + TEST_FIRES_FOR
         alerts = [{"labels": labels, "annotations": {"summary": first.subject}, "endsAt": ends}]
     else:
-        ends = now() if first.action == Action.RESOLVE else now() + FIRES_FOR
-        alerts = [_alert(message.facts, ends) for message in batch]
+        alerts = [_alert(message) for message in batch]
     post(decrypt(first.channel.encrypted_url), encode(alerts))
 
 
 def refresh(channel: Channel) -> None:
-    """Repeats every unresolved alert whose last word here was a trigger."""
-    told = channel.messages.filter(state=MessageState.SENT, alert__isnull=False, alert__resolved_at=None)
-    latest = told.values("alert").annotate(latest=Max("id")).values("latest")
-    if firing := list(Message.objects.filter(pk__in=latest, action=Action.TRIGGER)):
-        send(firing)
+    """Repeats what still fires and, in case Alertmanager has restarted, what has just been resolved."""
+    sent = channel.messages.filter(state=MessageState.SENT)
+    latest = sent.filter(alert__in=Alert.objects.unresolved()).values("alert").annotate(latest=Max("id"))
+    firing = sent.filter(pk__in=latest.values("latest"), action=Action.TRIGGER)
+    resolved = sent.filter(action=Action.RESOLVE, sent_at__gt=now() - REPEAT_RESOLVED_FOR)
+    # The priority is a label, so each is an alert of its own there. One that fires again is not resolved.
+    if words := {(m.alert_id, m.facts["priority"]): m for m in [*resolved, *firing]}:
+        send(list(words.values()))
 
 
-def _alert(facts: dict[str, Any], ends: datetime) -> dict[str, Any]:
+def _alert(message: Message) -> dict[str, Any]:
+    facts = message.facts
+    ends = (message.sent_at or now()) if message.action == Action.RESOLVE else now() + FIRES_FOR
     labels = {
         "alertname": "Assay" + facts["kind"].title().replace("_", ""),
         "alert_id": str(facts["id"]),

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from monitoring.models.alerts import AlertKind
 from monitoring.models.outbox import Action, Message
 
 
@@ -30,14 +31,14 @@ class Gone(Rejected):
     """The receiver wants nothing more."""
 
 
-def headline(batch: list[Message]) -> str:
-    """One line for a message about one or more alerts of a pipeline."""
+def headline(batch: list[Message], *, brief: bool = False) -> str:
+    """One line for a message about one or more alerts of a pipeline. A brief one names only the rule."""
     first = batch[0]
     if first.action == Action.NOTE:
         return first.subject
     lead = "Resolved" if first.action == Action.RESOLVE else min(m.facts["priority"] for m in batch)
-    what = first.facts["summary"] if len(batch) == 1 else f"{len(batch)} alerts"
-    return f"[{lead}] {first.facts['place']}: {what}"
+    what = AlertKind(first.facts["kind"]).label if brief else first.facts["summary"]
+    return f"[{lead}] {first.facts['place']}: {what if len(batch) == 1 else f'{len(batch)} alerts'}"
 
 
 def cut(text: str, limit: int) -> str:

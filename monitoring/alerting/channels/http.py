@@ -16,9 +16,11 @@ from django.utils.timezone import now
 
 from monitoring.alerting.channels.base import Gone, Rejected, TryLater
 
-TIMEOUT = httpx.Timeout(10, connect=5)
+TIMEOUT = httpx.Timeout(15, connect=5)  # Standard Webhooks asks for 15 to 30 seconds.
 MAX_ADDRESSES = 3
 MAX_RETRY_AFTER = 3600
+# With no Retry-After, these still mean overload. PagerDuty asks for 30 seconds after a 429.
+REST_SECONDS = {429: 30, 502: 5, 504: 5}
 GLOBAL_UNICAST = ip_network("2000::/3")
 NAT64 = ip_network("64:ff9b::/96")
 # Slack's bare error codes. Any other reply may repeat the address, which is a secret.
@@ -108,7 +110,9 @@ def _judge(response: httpx.Response) -> None:
         f": {code[0].decode()}." if code else "."
     )
     if status in (408, 429) or status >= 500:
-        raise TryLater(reason, _retry_after(response.headers.get("Retry-After", "")))
+        raise TryLater(
+            reason, _retry_after(response.headers.get("Retry-After", "")) or REST_SECONDS.get(status, 0)
+        )
     if response.is_redirect:
         raise Rejected(f"{reason} Redirects are not followed.")
     raise Gone(reason) if status == 410 else Rejected(reason)

@@ -70,7 +70,8 @@ def _hand_over(mail: EmailMultiAlternatives, addresses: list[str]) -> Refusals:
         assert backend.connection
         # Django's own call hides it when only some of the recipients are refused.
         sender = sanitize_address(mail.from_email, "utf-8")
-        return backend.connection.sendmail(sender, addresses, mail.message().as_bytes(linesep="\r\n"))
+        content = mail.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
+        return backend.connection.sendmail(sender, addresses, content)
     except smtplib.SMTPRecipientsRefused as error:
         # A server that hangs up with 421 has taken the mail for nobody.
         return {to: error.recipients.get(to, (421, b"")) for to in addresses}

@@ -1,5 +1,6 @@
 """Slack incoming webhooks."""
 
+import re
 from html import escape
 from typing import Any
 
@@ -16,18 +17,21 @@ MAX_HEADER, MAX_SECTION, MAX_BLOCKS = 150, 3000, 50
 def send(batch: list[Message]) -> None:
     first = batch[0]
     assert first.channel
-    title = headline(batch)
     if first.action == Action.NOTE:
         blocks = [_section(part) for part in _parts(_escaped(first.text))]
     else:
         blocks = [_alert(message.facts) for message in batch]
     header = {
         "type": "header",
-        "text": {"type": "plain_text", "text": _fitted(title, MAX_HEADER), "emoji": False},
+        "text": {
+            "type": "plain_text",
+            "text": _fitted(headline(batch, brief=True), MAX_HEADER),
+            "emoji": False,
+        },
     }
     if len(blocks) >= MAX_BLOCKS:
         blocks[MAX_BLOCKS - 2 :] = [_section("The rest is in Assay.")]
-    body = {"text": _fitted(title, MAX_SECTION), "blocks": [header, *blocks], "unfurl_links": False}
+    body = {"text": _fitted(headline(batch), MAX_SECTION), "blocks": [header, *blocks], "unfurl_links": False}
     post(decrypt(first.channel.encrypted_url), encode(body))
 
 
@@ -58,4 +62,4 @@ def _escaped(text: str) -> str:
 
 
 def _fitted(text: str, limit: int) -> str:
-    return cut(_escaped(text), limit)
+    return re.sub(r"&\w*…$", "…", cut(_escaped(text), limit))  # Half an entity would show as it is.

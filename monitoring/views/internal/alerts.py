@@ -14,13 +14,14 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import STAFF, allow, principal
 from accounts.views.forms import posted, refusals_on
-from monitoring.alerting import queue, triage
+from monitoring.alerting import outbox, queue, triage
 from monitoring.alerting.proof import proof_of
 from monitoring.alerting.routing import silence_of
 from monitoring.alerting.statistics import statistics
 from monitoring.charts.alerts import arrivals_chart, volume_chart
 from monitoring.charts.trend import recent_points, trend_chart
 from monitoring.models.alerts import Alert, AlertKind, AlertState, Decision, Silence
+from monitoring.models.incidents import Incident
 from monitoring.views.internal import alert_forms as forms
 
 PAGE_SIZE = 50
@@ -57,6 +58,7 @@ def alert_queue(request: HttpRequest) -> HttpResponse:
         "filter_form": forms.QueueFilterForm(chosen),
         "filter_errors": found.errors,
         "is_filtered": len(chosen) > 1,
+        "nobody_told": outbox.unsent().filter(alert__state=AlertState.OPEN).exists(),
     }
     return render(request, "staff/alerts/queue.html", context | dialogs(request))
 
@@ -65,7 +67,7 @@ def alert_queue(request: HttpRequest) -> HttpResponse:
 def alert_page(request: HttpRequest, pk: int) -> HttpResponse:
     alert = get_object_or_404(queue.all_alerts(), pk=pk)
     others = queue.most_urgent_first(queue.in_state(Alert.objects.exclude(pk=pk), queue.ACTIVE))
-    related = list(others.filter(pipeline=alert.pipeline_id)[:10])
+    related = list(others.filter(pipeline=alert.pipeline_id)[:5])
     context: dict[str, Any] = {
         "alert": alert,
         "related": related,
@@ -76,8 +78,10 @@ def alert_page(request: HttpRequest, pk: int) -> HttpResponse:
         "history": alert.history.order_by("-id")[:100],
         "deliveries": alert.messages.select_related("channel").order_by("-id")[:5],
     }
+    if alert.pipeline and not alert.cleared_at:
+        incidents = Incident.objects.open().filter(sla__pipeline=alert.pipeline)
+        context["incident"] = incidents.filter(sla=alert.sla_id).first() or incidents.first()
     if sla := alert.sla:
-        context["incident"] = sla.incidents.open().first()
         context["trend"] = trend_chart(sla, recent_points(sla, last_day(alert), CHART_DAYS))
     if alert.pipeline and alert.kind == AlertKind.PREDICTIONS_STOPPED:
         context["arrivals"] = arrivals_chart(alert.pipeline, last_day(alert), CHART_DAYS)

@@ -9,6 +9,7 @@ from django.urls import path
 from accounts.access import STAFF, allow, principal
 from accounts.views.forms import posted, refusals_on
 from monitoring.alerting import holds, incidents, notices
+from monitoring.models.alerts import Alert, AlertKind
 from monitoring.models.incidents import Incident, Notice
 from monitoring.views.internal import incident_forms as forms
 
@@ -16,6 +17,12 @@ from monitoring.views.internal import incident_forms as forms
 def get_incident(request: HttpRequest, pk: int) -> Incident:
     reachable = Incident.objects.filter(sla__pipeline__customer__in=principal(request).reach())
     return get_object_or_404(reachable.with_context(), pk=pk)
+
+
+def breach_alert(incident: Incident) -> Alert | None:
+    """The alert that paged staff as the incident opened. It has the diagnosis."""
+    earlier = incident.sla.alerts.filter(kind=AlertKind.SLA_BREACHED, opened_at__lte=incident.noticed_at)
+    return earlier.order_by("id").last()
 
 
 @allow(STAFF)
@@ -44,7 +51,7 @@ def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
     if update.is_valid() and action == "preview":
         given = update.cleaned_data
         draft = incidents.draft_update(get_incident(request, pk), given["text"], given.get("state", ""))
-        context |= {"draft": draft, "letter": incidents.preview_mail(draft)}  # type: ignore[dict-item]
+        context |= {"draft": draft, "letter": incidents.preview_mail(draft)}
     elif update.is_valid():
         with refusals_on(update):
             incidents.post_update(incident, **update.cleaned_data, actor=actor)
@@ -60,7 +67,7 @@ def incident_page(request: HttpRequest, pk: int) -> HttpResponse:
         messages.success(request, done)
         return redirect("staff-incident", pk)
     mail = incident.notices.select_related("message")
-    return render(request, "staff/incident.html", {**context, "mail": mail})
+    return render(request, "staff/incident.html", {**context, "mail": mail, "alert": breach_alert(incident)})
 
 
 @allow(STAFF)
@@ -75,7 +82,8 @@ def plan_page(request: HttpRequest, pk: int) -> HttpResponse:
             incidents.publish_plan(incident, steps=kept, **form.cleaned_data, actor=principal(request))
             messages.success(request, "The plan is published.")
             return redirect("staff-incident", pk)
-    return render(request, "staff/incident_plan.html", {"incident": incident, "form": form, "steps": steps})
+    context = {"incident": incident, "form": form, "steps": steps, "alert": breach_alert(incident)}
+    return render(request, "staff/incident_plan.html", context)
 
 
 @allow(STAFF)

@@ -53,7 +53,7 @@ def message_page(request: HttpRequest, pk: int) -> HttpResponse:
         "item": message,
         "attachments": message.attachments.values_list("name", flat=True),
         "objection": resending.objection(message),
-        "cancel_form": form if message.state in outbox.WAITING or form.errors else None,
+        "cancel_form": form if message.state in outbox.NOT_GONE or form.errors else None,
     }
     return render(request, "staff/alerts/message.html", context)
 
