@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
             name='Alert',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('sla_breached', 'SLA breached'), ('breach_forecast', 'Breach forecast'), ('sla_at_risk', 'SLA at risk'), ('below_target', 'Below target on few audits'), ('plan', 'Remediation plan missing or overdue'), ('drift', 'Drift'), ('deciles', 'Decile change'), ('data_quality', 'Data-quality rule broken'), ('estimate', 'Estimated accuracy below target'), ('predictions_stopped', 'Predictions stopped'), ('audits_stopped', 'Audits stopped'), ('evaluation_failing', 'Evaluation failing'), ('delivery_failing', 'Delivery failing')], max_length=24)),
+                ('kind', models.CharField(choices=[('sla_breached', 'SLA breached'), ('breach_forecast', 'Breach forecast'), ('sla_at_risk', 'SLA at risk'), ('below_target', 'Below target on few audits'), ('plan', 'Remediation plan missing or overdue'), ('drift', 'Drift'), ('deciles', 'Decile change'), ('data_quality', 'Data-quality rule broken'), ('estimate', 'Estimated accuracy below target'), ('predictions_stopped', 'Predictions stopped'), ('audits_stopped', 'Audits stopped'), ('evaluation_failing', 'Evaluation failing'), ('delivery_failing', 'Delivery failing'), ('mail_failed', 'Mail to a customer failed')], max_length=24)),
                 ('subject', models.CharField(blank=True, help_text='The SLA, signal or rule it is about.', max_length=500)),
                 ('priority', models.CharField(choices=[('P1', 'P1'), ('P2', 'P2'), ('P3', 'P3')], max_length=2)),
                 ('priority_seen_at', models.DateTimeField(default=django.utils.timezone.now, help_text='When it last deserved this priority.')),
@@ -170,6 +170,15 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['id'],
             },
+        ),
+        migrations.CreateModel(
+            name='FeedCheck',
+            fields=[
+                ('pipeline', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='feed_check', serialize=False, to='monitoring.pipeline')),
+                ('revision', models.BigIntegerField()),
+                ('evaluated_revision', models.BigIntegerField()),
+                ('due_at', models.DateTimeField()),
+            ],
         ),
         migrations.CreateModel(
             name='PipelineState',
@@ -402,10 +411,9 @@ class Migration(migrations.Migration):
                 ('text', models.TextField(blank=True)),
                 ('html', models.TextField(blank=True)),
                 ('facts', models.JSONField(default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder, help_text='The alert as it was then.')),
-                ('state', models.CharField(choices=[('held', 'Held'), ('unsent', 'Unsent: no mail server'), ('queued', 'Queued'), ('sent', 'Sent'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=10)),
-                ('needs_staff', models.BooleanField(default=False, help_text='It was queued with no mail server set.')),
+                ('state', models.CharField(choices=[('unsent', 'Unsent: no mail server'), ('queued', 'Queued'), ('sent', 'Sent'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=10)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('due_at', models.DateTimeField(default=django.utils.timezone.now, help_text='Empty while held until released.', null=True)),
+                ('due_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('batch', models.UUIDField(default=uuid.uuid4, help_text='Shared by rows that leave as one; the same on retries.')),
                 ('attempts', models.PositiveIntegerField(default=0)),
                 ('failing_since', models.DateTimeField(null=True)),
@@ -518,7 +526,7 @@ class Migration(migrations.Migration):
             name='Silence',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(blank=True, choices=[('sla_breached', 'SLA breached'), ('breach_forecast', 'Breach forecast'), ('sla_at_risk', 'SLA at risk'), ('below_target', 'Below target on few audits'), ('plan', 'Remediation plan missing or overdue'), ('drift', 'Drift'), ('deciles', 'Decile change'), ('data_quality', 'Data-quality rule broken'), ('estimate', 'Estimated accuracy below target'), ('predictions_stopped', 'Predictions stopped'), ('audits_stopped', 'Audits stopped'), ('evaluation_failing', 'Evaluation failing'), ('delivery_failing', 'Delivery failing')], max_length=24)),
+                ('kind', models.CharField(blank=True, choices=[('sla_breached', 'SLA breached'), ('breach_forecast', 'Breach forecast'), ('sla_at_risk', 'SLA at risk'), ('below_target', 'Below target on few audits'), ('plan', 'Remediation plan missing or overdue'), ('drift', 'Drift'), ('deciles', 'Decile change'), ('data_quality', 'Data-quality rule broken'), ('estimate', 'Estimated accuracy below target'), ('predictions_stopped', 'Predictions stopped'), ('audits_stopped', 'Audits stopped'), ('evaluation_failing', 'Evaluation failing'), ('delivery_failing', 'Delivery failing'), ('mail_failed', 'Mail to a customer failed')], max_length=24)),
                 ('signal', models.CharField(blank=True, max_length=500)),
                 ('author', models.CharField(max_length=254)),
                 ('reason', models.TextField(max_length=2000)),
@@ -558,6 +566,7 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('hold', models.DurationField()),
                 ('due_at', models.DateTimeField(help_text='When the hold ends; none until an import has finished.', null=True)),
+                ('checked_at', models.DateTimeField(help_text='When it was last found due, and kept waiting.', null=True)),
                 ('decided_at', models.DateTimeField(null=True)),
                 ('decided_by', models.CharField(blank=True, help_text='Empty where Assay decided.', max_length=254)),
                 ('reason', models.TextField(blank=True, help_text='Why it was cancelled.')),
