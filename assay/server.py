@@ -24,7 +24,8 @@ class Server(BaseApplication):
             "preload_app": True,
             "timeout": 120,
             "graceful_timeout": 10,
-            "logconfig_dict": settings.LOGGING | {"loggers": {"gunicorn.error": {"level": "WARNING"}}},
+            "logconfig_dict": settings.LOGGING
+            | {"loggers": {"gunicorn.error": {"level": "WARNING", "propagate": True}}},
         }
         if not settings.REDIS_URL:
             self.options |= {

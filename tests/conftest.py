@@ -14,6 +14,11 @@ hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, m
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--faults", type=int, default=10, help="how many faults each set-up meets")
+    parser.addoption("--soak", type=int, default=10, help="seconds of heavy traffic on SQLite")
+
+
 @pytest.fixture
 def clock():
     """Stands still at noon on `factories.TODAY` until a test shifts it."""

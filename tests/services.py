@@ -175,6 +175,18 @@ class Install(ExitStack):
         headers = {"Authorization": f"Bearer {token}"}
         return self.enter_context(httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=300))
 
+    def browser(self, role, *options):
+        """Signed in, by the link that `assay user create` prints."""
+        link = self.run("user", "create", "--email", f"{role}@example.com", "--role", role, *options).stdout
+        browser, path = (
+            self.enter_context(httpx.Client(base_url=self.url, timeout=300)),
+            httpx.URL(link.strip()).raw_path.decode(),
+        )
+        browser.get(path)
+        form = dict.fromkeys(["password1", "password2"], "a long enough password")
+        browser.post(path, data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+        return browser
+
 
 if __name__ == "__main__":
     # Runs a command with a throwaway PostgreSQL in DATABASE_URL.

@@ -10,15 +10,16 @@ from urllib.parse import urlencode
 
 import pytest
 import time_machine
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client, override_settings
+from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 
 from tests.access.callers import OUTSIDERS, STAFF, STRANGERS, callers
 from tests.access.route import READS, WRITES, routed
 from tests.access.table import ROUTES
 from tests.access.world import INTERNAL, furnish
-from tests.factories import NOON
+from tests.factories import NOON, days_ago, predict, prediction, settle
 
 OWN, OTHER = "aardvark", "zebra"
 
@@ -215,6 +216,26 @@ def test_a_query_cannot_name_anothers_things_or_an_internal_sla(site, name):
         # A page may repeat what it was asked.
         words = words.replace(next(iter(query.values())), "") if "sla" not in query else words
         assert OTHER not in words and INTERNAL not in words, query
+
+
+def test_no_read_makes_more_queries_with_ten_times_the_predictions(site):
+    def queries():
+        counts = {}
+        for route in ROUTES:
+            if "admin" in route.read:
+                with CaptureQueriesContext(connection) as made:
+                    site.ask("admin", "GET", route.address(site.own))
+                counts[str(route)] = len(made)
+        return counts
+
+    queries()  # Fills what is cached.
+    before, pipeline = queries(), site.own.pipeline
+    more = [
+        prediction(day=day, features={"pages": 1}) for day in (days_ago(30), days_ago(1)) for _ in range(300)
+    ]
+    predict(pipeline, more)
+    settle(pipeline)
+    assert {name: count for name, count in queries().items() if count > before[name]} == {}
 
 
 def address_of(name, site):
