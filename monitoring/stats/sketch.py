@@ -3,16 +3,13 @@
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 from numpy.typing import ArrayLike, NDArray
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Up to this many distinct values are counted exactly; beyond it, this many quantiles stand for them.
 POINTS = 500
@@ -118,28 +115,13 @@ def of_values(values: Sequence[Any], points: int = POINTS) -> Sketch:
     return sketch
 
 
-def of_frame(frame: "pd.DataFrame", days: ArrayLike) -> dict[Any, dict[str, Sketch]]:
-    """Summarise every column of a table for each of its days; `days` gives each row's."""
-    import pandas as pd  # slow to import, and pages never need it
-
-    day_codes, day_names = pd.factorize(pd.Series(days), sort=True)
-    in_order = bool((day_codes[1:] >= day_codes[:-1]).all())
-    order = slice(None) if in_order else np.argsort(day_codes, kind="stable")
-    ends = np.bincount(day_codes).cumsum()[:-1]
-    summaries: dict[Any, dict[str, Sketch]] = {day: {} for day in day_names}
-    for name, column in frame.items():
-        if column.dtype.kind in "iuf":
-            sketches = map(of_numbers, np.split(column.to_numpy(VALUE, na_value=np.nan)[order], ends))
-        elif column.dtype == object and pd.api.types.infer_dtype(column) != "string":
-            values = column.where(column.notna(), None).to_numpy()[order]
-            sketches = map(of_values, (part.tolist() for part in np.split(values, ends)))
-        else:
-            codes, texts = pd.factorize(column)
-            parts = np.split(codes[order], ends)
-            sketches = map(_of_codes, parts, [texts.tolist()] * len(parts))
-        for day, sketch in zip(summaries.values(), sketches, strict=True):
-            day[str(name)] = sketch
-    return summaries
+def of_codes(codes: NDArray[np.integer], texts: Sequence[Any]) -> Sketch:
+    """Summarise positions in `texts`, where -1 means missing."""
+    counts = np.bincount(np.add(codes, 1, dtype=np.intp))
+    sketch = Sketch(missing=int(counts[0]))
+    seen = np.flatnonzero(counts[1:])
+    _add_texts(sketch, zip([texts[code] for code in seen], counts[seen + 1].tolist(), strict=True), POINTS)
+    return sketch
 
 
 def merge(sketches: Iterable[Sketch], points: int = POINTS) -> Sketch:
@@ -224,14 +206,6 @@ def _thin(values: NDArray[np.float64], ends: NDArray[np.int64], points: int) -> 
     counts = ends.astype(COUNT)
     counts[1:] -= counts[:-1].copy()
     return values.tobytes(), counts.tobytes()
-
-
-def _of_codes(codes: NDArray[np.intp], texts: list[Any]) -> Sketch:
-    counts = np.bincount(codes + 1)
-    sketch = Sketch(missing=int(counts[0]))
-    seen = np.flatnonzero(counts[1:])
-    _add_texts(sketch, zip([texts[code] for code in seen], counts[seen + 1].tolist(), strict=True), POINTS)
-    return sketch
 
 
 def _add_texts(sketch: Sketch, counted: Iterable[tuple[Any, int]], points: int) -> None:

@@ -258,7 +258,15 @@ def test_other_customers_with_the_same_signal_are_listed(pipeline, outsider):
 
 def test_it_is_worked_out_again_only_on_news_and_a_failure_waits(pipeline, clock, monkeypatch):
     settle(pipeline)
-    alert = drift_alert(pipeline, "features.ocr")
+    # Of a kind that no evaluation clears, since the diagnosis of an alert that is over stays as it was.
+    alert = raise_alert(
+        pipeline,
+        AlertKind.PREDICTIONS_STOPPED,
+        "",
+        priority=Priority.P2,
+        summary="It stopped.",
+        started_on=days_ago(FAULT_AGE),
+    )
 
     def computed_a_minute_on():
         clock.shift(timedelta(minutes=1))

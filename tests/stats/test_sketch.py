@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -63,18 +62,6 @@ def test_unique_and_long_texts_stay_small():
     assert len(sketch.pack({"x": sketch.of_values([f"id-{n}" for n in range(20_000)])})) < 100
     summary = sketch.of_values(["a" * 4_000, "a" * 4_000 + "b"])
     assert [len(text) for text in summary.texts] == [80, 80]
-
-
-def test_a_frame_gives_the_same_summaries_as_its_values():
-    columns = {
-        "n": [2.5, None, 1, 1],
-        "t": ["a", "b", None, "a"],
-        "b": [True, False] * 2,
-        "mix": [1, "x", None, 2],
-    }
-    by_day = sketch.of_frame(pd.DataFrame(columns), [2, 1, 2, 1])
-    assert by_day[1] == {name: sketch.of_values(items[1::2]) for name, items in columns.items()}
-    assert by_day[2] == {name: sketch.of_values(items[::2]) for name, items in columns.items()}
 
 
 def test_summaries_are_read_back_whole_or_by_name():
