@@ -5,15 +5,13 @@ the eight weeks before the shift, and the 1,000 of the week since. The first day
 """
 
 import argparse
-import os
 from collections.abc import Callable
 from datetime import date
 
-import django
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.sla_quality import row, table
+from benchmarks.kit import row, scratch_install, table
 
 START = date(2026, 6, 1)
 BEFORE, AFTER, WOBBLE = 3000, 1000, 0.1
@@ -71,10 +69,9 @@ def first_ranked(rng: Generator, shape: str, in_segment: float, everywhere: floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=314)
     options = parser.parse_args()
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
-    django.setup()
+    scratch_install()
     rng = np.random.default_rng(options.seed)
 
     def outcomes(shape: str, in_segment: float, everywhere: float) -> list[tuple[object, ...]]:

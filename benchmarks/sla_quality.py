@@ -14,6 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import stats
 
+from benchmarks.kit import row, table
 from monitoring.stats.episodes import warning_is_over
 from monitoring.stats.forecast import forecast
 from monitoring.stats.intervals import Moments, moments, share_interval
@@ -160,20 +161,10 @@ def coverage(method: Callable, samples: np.ndarray, truth: float) -> tuple[float
     return ((low <= truth) & (truth <= high)).mean(), (high - low).mean()
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(*headings: str) -> None:
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200, help="years, or breaches, for each row")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=314)
     options = parser.parse_args()
     rng, runs, rules = np.random.default_rng(options.seed), range(options.runs), (assay, textbook)
 

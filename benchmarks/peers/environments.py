@@ -12,7 +12,7 @@ HOME = Path(__file__).parents[2] / ".peers"
 PEERS = {
     "Evidently": ["evidently==0.7.*", "pandas<3"],
     "NannyML": ["nannyml==0.13.*", "statsmodels", "pandas<3"],
-    "whylogs": ["whylogs==1.6.*", "numpy<2", "pandas<3", "scipy"],
+    "whylogs": ["whylogs[viz]==1.6.*", "numpy<2", "pandas<3"],
 }
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -27,7 +27,7 @@ def python_of(peer: str) -> Path:
     python, ready = folder / "bin" / "python", folder / "ready"
     if not ready.exists():
         print(f"Installing {peer} in {folder}", file=sys.stderr)
-        venv.create(folder, with_pip=True)
+        venv.create(folder, with_pip=True, symlinks=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS[peer]], check=True)
         ready.touch()
     return python

@@ -3,9 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
+
+import numpy as np
 
 from monitoring.drift import signals
-from monitoring.ingest.records import Content, Value
+from monitoring.ingest.records import Content, Output, Value
 from monitoring.stats import sketch
 from monitoring.stats.matching import is_absent
 from monitoring.stats.sketch import Rate, Sketch, Summaries
@@ -16,6 +19,7 @@ MOST_CLASSES, LONGEST_CLASS = 100, 40
 FINE_POINTS = 4 * sketch.POINTS
 PARTS_KEPT = 12
 
+_NOT_GIVEN = Output()
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII).fullmatch
 _AMOUNT = re.compile(r"[^\d-]{0,4}(-?\d{1,3}(?:[.,' ]\d{3})+|-?\d+)[.,](\d\d)\D{0,4}", re.ASCII).fullmatch
 # Serial numbers rise for ever, and that is not drift.
@@ -58,28 +62,24 @@ def of_contents(
     """The signals of features and fields; confidence also for each of the named classes."""
     summaries: dict[str, Sketch | Rate] = {**of_features([content.features for content in contents], points)}
     fields = [content.fields for content in contents]
+    kinds = np.array(classes, dtype=object)
+    in_class = {name: kinds == name for name in set(classes).intersection(named_classes)}
     for field in set().union(*fields):
-        outputs = [
-            (output, name) for row, name in zip(fields, classes, strict=True) if (output := row.get(field))
-        ]
-        values: list[Value] = []
-        confidences: dict[str, list[float | None]] = defaultdict(list)
-        routed = 0
-        for output, document_class in outputs:
-            populated = not is_absent(output.value)
-            if populated:
-                values.append(output.value)
-            if populated or output.confidence is not None:
-                confidences[document_class].append(output.confidence)
-            routed += output.routed
+        outputs = [row.get(field, _NOT_GIVEN) for row in fields]
+        populated = [not is_absent(output.value) for output in outputs]
+        values = [output.value for output in compress(outputs, populated)]
+        given, routed = sum(field in row for row in fields), sum(output.routed for output in outputs)
         summaries[signals.of_field(field, "populated")] = Rate.of(len(values), len(contents))
-        summaries[signals.of_field(field, "routed")] = Rate.of(routed, len(outputs))
+        summaries[signals.of_field(field, "routed")] = Rate.of(routed, given)
         summaries |= of_field_values(field, "value", values, points)
-        overall = sketch.of_numbers([each for part in confidences.values() for each in part], points)
-        summaries[signals.of_field(field, "confidence")] = overall
-        for name in confidences.keys() & named_classes:
-            own = overall if len(confidences) == 1 else sketch.of_numbers(confidences[name], points)
-            summaries[signals.of_class(field, name)] = own
+
+        confidences = np.array([output.confidence for output in outputs], dtype=float)
+        # Only a field that has a value can be said to lack its confidence.
+        counted = np.array(populated) | ~np.isnan(confidences)
+        summaries[signals.of_field(field, "confidence")] = sketch.of_numbers(confidences[counted], points)
+        for name, mask in in_class.items():
+            if len(own := confidences[counted & mask]):
+                summaries[signals.of_class(field, name)] = sketch.of_numbers(own, points)
     return summaries
 
 
@@ -89,9 +89,7 @@ def of_field_values(
     """Numbers, however they are written, and classes. Free text is only counted."""
     if _IDENTIFIER.search(field):
         return {}
-    summary = sketch.of_values(
-        [_number_in(value) if type(value) is str else value for value in values], points
-    )
+    summary = sketch.of_values([_number_in(value) if type(value) is str else value for value in values], points)
     classes = {text: count for text, count in summary.texts.items() if len(text) <= LONGEST_CLASS}
     classes = classes if len(classes) <= MOST_CLASSES else {}
     summary.texts, summary.other_texts = classes, summary.all_texts - sum(classes.values())

@@ -1,7 +1,7 @@
 """One day's predictions as counts for SLAs and as sketches for drift."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -100,15 +100,11 @@ def _largest(counts: Counter[str], most: int) -> set[str]:
 
 def _chunks(predictions: QuerySet[Prediction], total: int) -> Iterator[list[tuple[Any, ...]]]:
     """A large day is cut up by the digest of each row's content, so the order of upload leaves no trace."""
-    if total <= ROWS_AT_ONCE:
-        parts = [predictions]
-    else:
+    parts: Iterable[QuerySet[Prediction]] = [predictions]
+    if total > ROWS_AT_ONCE:
         keys = np.fromiter(predictions.values_list("digest", "id").iterator(), np.dtype((np.int64, 2)))
-        ids = keys[keys[:, 0].argsort(), 1]
-        starts = range(0, len(ids), ROWS_AT_ONCE)
-        parts = (
-            Prediction.objects.filter(id__in=ids[start : start + ROWS_AT_ONCE].tolist()) for start in starts
-        )  # type: ignore[assignment]
+        ordered = np.split(keys[keys[:, 0].argsort(), 1], range(ROWS_AT_ONCE, len(keys), ROWS_AT_ONCE))
+        parts = (Prediction.objects.filter(id__in=ids.tolist()) for ids in ordered)
     for part in parts:
         if rows := list(part.values_list(*COLUMNS)):
             yield rows

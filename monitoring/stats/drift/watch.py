@@ -226,13 +226,23 @@ def advance(
 
 
 def _beginning(series: AnySeries, look: Look, policy: Policy) -> date:
-    """The day from which on the current period stands out most; PSI times documents is about chi-square."""
+    """The day from which on the signal stands out most. A small shift can take weeks to prove."""
+    last, baseline = look.current.last, look.baseline
 
     def contrast(first: date) -> float:
-        result = compare(series, Span(first, look.current.last), look.baseline, policy.thresholds, 0.0)
-        return (result.psi or 0.0) * result.documents
+        """About chi-square."""
+        before = Span(baseline.first, first - timedelta(1)) if baseline.first < first <= baseline.last else baseline
+        result = compare(series, Span(first, last), before, policy.thresholds, 0.0)
+        if (moved := result.movement) is None:
+            return 0.0
+        if isinstance(series, Volumes):
+            return (moved.after - moved.before) ** 2 / max(moved.before, 1)
+        return (result.psi or 0.0) / (1 / result.documents + 1 / result.base_documents)
 
-    return max(series.days[series.within(look.current)], key=contrast, default=look.current.first)
+    candidates = series.days[series.within(Span.ending(last, MONTH))]
+    if isinstance(series, Volumes):  # a day on which nothing came can be the first
+        candidates = Span.ending(last, MONTH).dates()
+    return max(candidates, key=contrast, default=look.current.first)
 
 
 def _look(series: AnySeries, current: Span, policy: Policy, share: float) -> Look:
