@@ -1,1 +1,1 @@
-"""Assay’s drift check beside Evidently, NannyML and whylogs, on the same generated table."""
+"""Assay's drift check beside Evidently, NannyML and whylogs, on the same generated table."""

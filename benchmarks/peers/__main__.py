@@ -30,7 +30,9 @@ def generate(today: date) -> pd.DataFrame:
         columns[f"confidence_{n}"] = rng.beta(8, 1, rows).round(4)
         columns[f"count_{n}"] = rng.poisson(2 + n, rows)
         shares = 1 / np.arange(1, 4 + 5 * n)
-        codes = np.where(rng.random(rows) < shift / 2, 2, rng.choice(len(shares), rows, p=shares / shares.sum()))
+        codes = np.where(
+            rng.random(rows) < shift / 2, 2, rng.choice(len(shares), rows, p=shares / shares.sum())
+        )
         columns[f"category_{n}"] = pd.Categorical.from_codes(codes, [f"kind {k}" for k in range(len(shares))])
     return pd.DataFrame(columns)
 
@@ -83,7 +85,9 @@ def main() -> None:
         peers = {name: environments.run(name, file.name) for name in environments.PEERS}
     ours = assay(frame)
 
-    table("CPU seconds", "The daily check", "DataFrame to verdicts", "Shifted columns found", "Others flagged")
+    table(
+        "CPU seconds", "The daily check", "DataFrame to verdicts", "Shifted columns found", "Others flagged"
+    )
     for name, found in {"Assay": ours, **peers}.items():
         drifted = set(found["drifted"])
         seconds = (f"{found[work]:.3f}" for work in GOALS)

@@ -81,7 +81,9 @@ def whylogs(baseline, current):
     class Lean(Resolver):
         def resolve(self, name, why_type, column_schema):
             metric = StandardMetric.distribution if name in numeric else StandardMetric.frequent_items
-            wanted = [metric] if name in numeric else [metric, StandardMetric.cardinality, StandardMetric.counts]
+            wanted = (
+                [metric] if name in numeric else [metric, StandardMetric.cardinality, StandardMetric.counts]
+            )
             return {each.name: each.zero(column_schema.cfg) for each in wanted}
 
     def profile(rows):

@@ -2,11 +2,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from monitoring.charts.base import MUTED, Chart, text
+from django.utils.text import Truncator
+
+from monitoring.charts.base import MUTED, SURFACE, Chart, text
 from monitoring.models.drift import PipelineChange
 
 # More labels than this would run into each other, so the rest show on hover only.
 MOST_LABELS = 3
+LONGEST_LABEL = 20
 
 
 def marked(chart: Chart, changes: Iterable[PipelineChange]) -> Chart:
@@ -25,12 +28,15 @@ def marked(chart: Chart, changes: Iterable[PipelineChange]) -> Chart:
         {
             "x": day,
             "yref": "paper",
-            "y": 1,
+            "y": 0.5,
             "xanchor": "right",
-            "yanchor": "top",
+            "bgcolor": SURFACE,
+            "opacity": 0.9,
             "textangle": -90,
             "showarrow": False,
-            "text": text(same_day[-1].description[:18]) if len(days) <= MOST_LABELS else "◆",
+            "text": text(Truncator(same_day[-1].description).chars(LONGEST_LABEL))
+            if len(days) <= MOST_LABELS
+            else "◆",
             "hovertext": "<br>".join(text(change.label) for change in same_day),
             "font": {"size": 11},
         }

@@ -4,22 +4,26 @@ from datetime import timedelta
 
 from django.db.models import Q
 
-from monitoring.diagnosis.findings import Answer
+from monitoring.diagnosis.findings import Answer, Kind
 from monitoring.drift.signals import ACCURACY
 from monitoring.models.alerts import Alert, AlertKind
+from monitoring.models.outlook import Diagnosis
 
 SAME_TIME = timedelta(days=14)
 MOST_LISTED = 10
 OF_SIGNALS = (AlertKind.DRIFT, AlertKind.DECILES, AlertKind.DATA_QUALITY)
 
 
-def similar_alerts(alert: Alert) -> list[Alert]:
+def similar_alerts(alert: Alert, kind: Kind | None) -> list[Alert]:
     """Other customers' alerts on the same signal or metric that began at about the same time."""
     if alert.sla or alert.subject == ACCURACY:
         metric = alert.sla.terms_on(alert.started_on).metric if alert.sla else "field_accuracy"
         same = Q(sla__versions__metric=metric) & ~Q(kind=AlertKind.PLAN)
         if metric == "field_accuracy":
             same |= Q(kind=AlertKind.DRIFT, subject=ACCURACY)
+        if kind:  # Somebody's accuracy is always falling, so one with a cause of another kind is left out.
+            other_causes = Diagnosis.objects.filter(findings__kind__in=set(Kind.values) - {kind.value})
+            same &= ~Q(pk__in=other_causes.values("alert"))
     elif alert.kind in OF_SIGNALS:
         # A data-quality alert is named after the bare feature.
         name = alert.signals[0] if alert.signals else alert.subject

@@ -42,6 +42,7 @@ class Culprit(Struct):
     value: str
     explained: float
     text: str
+    dwindled: bool = False  # it explains the change by going away
 
 
 class Moved(Struct):

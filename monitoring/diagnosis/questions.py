@@ -65,7 +65,8 @@ def _headline(
     if case.periods.clear_start:
         parts.append(f" since {words.day_of(case.periods.after.first)}")
     if blamed:
-        parts.append(f", mostly in {segment_in_words(blamed[0].name, blamed[0].value)}")
+        segment = segment_in_words(blamed[0].name, blamed[0].value)
+        parts.append(f", as {segment} fell away" if blamed[0].dwindled else f", mostly in {segment}")
     elif kind is Kind.INPUT_DRIFT:
         parts.append(f", led by {next(m.signal.title for m in case.moved if m.signal.layer == 'input')}")
     if changes:
@@ -163,8 +164,17 @@ def _segments(case: Case) -> tuple[list[Culprit], list[str]]:
     for measure in subjects:
         masks = segments(measure.documents, apart_from=measure.signal.name)
         if parts := blame_segments(measure.ratio, masks)[:MOST_SEGMENTS]:
-            culprits = [Culprit(p.name, p.value, p.explained, _segment_text(measure, p)) for p in parts]
-            return culprits, _examples(measure, masks[parts[0].name, parts[0].value])
+            culprits = [
+                Culprit(
+                    p.name,
+                    p.value,
+                    p.explained,
+                    _segment_text(measure, p),
+                    p.share_after < p.share_before / 2,
+                )
+                for p in parts
+            ]
+            return culprits, _examples(measure, culprits[0].dwindled or masks[parts[0].name, parts[0].value])
     return [], _examples(subjects[0]) if subjects else []
 
 

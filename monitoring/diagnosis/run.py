@@ -35,7 +35,8 @@ def report(alert: Alert) -> Report | None:
     stored = Diagnosis.objects.filter(alert=alert).first()
     if stored is None or stored.computed_at is None:
         return None
-    findings, similar = msgspec.convert(stored.findings, Findings), elsewhere.similar_alerts(alert)
+    findings = msgspec.convert(stored.findings, Findings)
+    similar = elsewhere.similar_alerts(alert, findings.kind)
     findings.answers.append(elsewhere.answer(similar))
     return Report(findings, stored.computed_at, similar)
 

@@ -89,7 +89,9 @@ def of_field_values(
     """Numbers, however they are written, and classes. Free text is only counted."""
     if _IDENTIFIER.search(field):
         return {}
-    summary = sketch.of_values([_number_in(value) if type(value) is str else value for value in values], points)
+    summary = sketch.of_values(
+        [_number_in(value) if type(value) is str else value for value in values], points
+    )
     classes = {text: count for text, count in summary.texts.items() if len(text) <= LONGEST_CLASS}
     classes = classes if len(classes) <= MOST_CLASSES else {}
     summary.texts, summary.other_texts = classes, summary.all_texts - sum(classes.values())

@@ -17,8 +17,9 @@ from monitoring.models.drift import DriftReading, Feed
 from monitoring.stats.drift.series import REFERENCE, Span
 from monitoring.stats.drift.watch import MONTH, Reading
 
-# Older readings stay as they were, until they are dropped; the API works out any date afresh.
-RESTATED_DAYS, KEPT_DAYS = 90, 400
+# A reading can quote a value, and an erasure would not reach an older one, so those are dropped but for the
+# last, which carries the open episodes. The API works out any date afresh.
+RESTATED_DAYS = 90
 DAYS_AT_ONCE = 31
 RENEW_SECONDS = 10
 
@@ -98,7 +99,7 @@ def _read(lease: Lease, feed: Feed, dates: Span, plan: Plan) -> Readings:
 
 def _store(lease: Lease, feed: Feed, readings: Readings, plan: Plan) -> None:
     stored = lease.pipeline.drift_readings.filter(feed=feed)
-    stored.filter(Q(date__gte=min(readings)) | Q(date__lt=lease.today - timedelta(KEPT_DAYS))).delete()
+    stored.filter(Q(date__gte=min(readings)) | Q(date__lt=lease.today - timedelta(RESTATED_DAYS))).delete()
     stored.filter(latest=True).update(latest=False)
     DriftReading.objects.bulk_create(
         DriftReading(

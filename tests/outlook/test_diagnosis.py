@@ -7,10 +7,13 @@ from django.template import Context, Template
 from monitoring.alerting.alerts import raise_alert
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.diagnosis import run
+from monitoring.diagnosis.elsewhere import similar_alerts
+from monitoring.diagnosis.findings import Kind
 from monitoring.diagnosis.run import diagnose_due, report
 from monitoring.drift.changes import add_change
 from monitoring.evaluation.run import evaluate_due
 from monitoring.models.alerts import AlertKind, Priority
+from monitoring.models.outlook import Diagnosis
 from tests.factories import add_sla, audited, correct, days_ago, label, predict, prediction, settle
 
 FAULT_AGE = 6
@@ -254,6 +257,25 @@ def test_other_customers_with_the_same_signal_are_listed(pipeline, outsider):
     drift_alert(sibling, "features.ocr")
     diagnose_due()
     assert report(alert).similar == [same]
+
+
+@pytest.mark.parametrize(("their_kind", "listed"), [("input_drift", 1), (None, 1), ("output_drift", 0)])
+def test_a_fall_in_accuracy_elsewhere_counts_unless_its_cause_differs(pipeline, outsider, their_kind, listed):
+    theirs = drift_alert(create_pipeline(outsider, "scans", "Scans", actor="test"), "accuracy")
+    Diagnosis.objects.create(alert=theirs, findings={"kind": their_kind})
+    assert len(similar_alerts(drift_alert(pipeline, "accuracy"), Kind.INPUT_DRIFT)) == listed
+
+
+def test_a_source_that_went_away_is_not_said_to_hold_the_fault(pipeline):
+    def scan(random, faulty):
+        source = str(random.choice(list("bcdefgh") + ["a"] * 7 * (not faulty)))
+        return invoice(random, source=source, ocr=random.normal(0.95 if source == "a" else 0.8, 0.03))[
+            0
+        ], None
+
+    feed(pipeline, scan)
+    findings, _ = diagnosed(pipeline, subject="features.ocr")
+    assert "as documents with source “a” fell away" in findings.headline and findings.examples
 
 
 def test_it_is_worked_out_again_only_on_news_and_a_failure_waits(pipeline, clock, monkeypatch):

@@ -7,6 +7,8 @@ from scipy.special import expit
 
 from monitoring.models.alerts import AlertKind
 from monitoring.outlook import estimates, samples
+from operations.models import SHORTEST_RETENTION
+from operations.retention import drop_expired, set_retention
 from tests.factories import add_sla, audited, days_ago, label, predict, prediction, settle
 
 URL = "/api/v1/customers/acme/pipelines/invoices/estimate/"
@@ -145,8 +147,12 @@ def test_customers_never_see_it(pipeline, api, signed_in):
     assert "No estimate yet" in signed_in().get(reverse("estimate", args=["acme", "invoices"])).text
 
 
-def test_dates_whose_predictions_were_dropped_have_none(calibrated, api):
-    scan(calibrated, [1], 0)
+def test_dates_whose_predictions_were_dropped_have_none(calibrated, api, clock):
+    dates = f"?from={days_ago(10)}&to={days_ago(7)}"
     settle(calibrated)
-    calibrated.signal_summaries.filter(day=days_ago(1)).update(sealed=True)
-    assert "retention" in api().get(URL).json()["reason"]
+    set_retention(calibrated.customer, SHORTEST_RETENTION, actor="test")
+    clock.shift(timedelta(SHORTEST_RETENTION - 9))
+    assert api().get(URL + dates).json()["value"] is not None
+    drop_expired()
+    reply = api().get(URL + dates).json()
+    assert reply["value"] is None and "retention" in reply["reason"]

@@ -262,3 +262,15 @@ def test_silence_is_not_recovery():
     _, readings = replay([upto(100)] * 30 + [upto(200, 101)] * 10 + [[]] * 60)
     assert readings[-1].level == "insufficient"
     assert is_open(readings[-1].episode)
+
+
+def test_a_shift_that_took_weeks_to_prove_is_dated_from_its_first_day():
+    rates = Rates(dated([Rate.of(1, 100)] * 100 + [Rate.of(5, 100)] * 12))
+    episode = next(follow(rates, [TODAY], Policy())).episode
+    assert episode.began == TODAY - timedelta(11)
+
+
+@pytest.mark.parametrize("left", [[10] * 5, [0] * 4 + [10]])
+def test_lost_volume_is_dated_from_its_first_day(left):
+    volumes = Volumes({day: count for day, count in dated([100] * 100 + left + [1]).items() if count})
+    assert next(follow(volumes, [TODAY], Policy())).episode.began == TODAY - timedelta(5)

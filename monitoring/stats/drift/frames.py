@@ -47,7 +47,9 @@ def _daily(column: pd.Series, order: slice | np.ndarray, starts: np.ndarray) -> 
         values = column.where(column.notna(), None).to_numpy()[order]
         return (sketch.of_values(part.tolist()) for part in np.split(values, starts))
     codes, kinds = (
-        (column.cat.codes.to_numpy(), column.cat.categories) if column.dtype == "category" else column.factorize()
+        (column.cat.codes.to_numpy(), column.cat.categories)
+        if column.dtype == "category"
+        else column.factorize()
     )
     texts = [kind if isinstance(kind, bool | int | float) else str(kind) for kind in kinds.tolist()]
     return (sketch.of_codes(part, texts) for part in np.split(codes[order], starts))

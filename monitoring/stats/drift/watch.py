@@ -231,7 +231,11 @@ def _beginning(series: AnySeries, look: Look, policy: Policy) -> date:
 
     def contrast(first: date) -> float:
         """About chi-square."""
-        before = Span(baseline.first, first - timedelta(1)) if baseline.first < first <= baseline.last else baseline
+        before = (
+            Span(baseline.first, first - timedelta(1))
+            if baseline.first < first <= baseline.last
+            else baseline
+        )
         result = compare(series, Span(first, last), before, policy.thresholds, 0.0)
         if (moved := result.movement) is None:
             return 0.0

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from accounts.access import STAFF, allow
+from monitoring.charts.changes import marked
 from monitoring.charts.estimate import estimate_chart
 from monitoring.models.alerts import AlertKind
 from monitoring.outlook.record import track_record
@@ -32,7 +33,9 @@ def estimate(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse
         context |= {
             "latest": latest,
             "record": track_record(estimates),
-            "chart": estimate_chart(estimates, overall),
+            "chart": marked(
+                estimate_chart(estimates, overall), found.changes.filter(day__gte=estimates[0].date)
+            ),
             "alerts": found.alerts.unresolved().filter(kind=AlertKind.ESTIMATE),
         }
     return render(request, "staff/estimate.html", context)
