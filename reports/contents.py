@@ -178,15 +178,13 @@ class Contents(Struct):
 
     @property
     def verdict(self) -> str:
-        """The worst of the sections', and met only if all are."""
-        verdicts = {section.verdict for section in self.sections}
-        if BREACHED in verdicts:
-            return BREACHED
-        return MET if verdicts == {MET} else NO_DATA if verdicts <= {NO_DATA} else INSUFFICIENT
+        return _overall({section.verdict for section in self.sections})
 
     @property
     def summary(self) -> str:
-        verdicts = [section.verdict for section in self.sections]
+        """An SLA whose terms changed in the month has several sections, and counts once."""
+        slas = {section.sla_id for section in self.sections}
+        verdicts = [_overall({s.verdict for s in self.sections if s.sla_id == sla}) for sla in slas]
         if not verdicts:
             return "No service level was measured."
         words = {BREACHED: "breached", MET: "met", INSUFFICIENT: "without a verdict", NO_DATA: "without data"}
@@ -197,6 +195,13 @@ class Contents(Struct):
             ", ".join([f"{count(first, 'service level')} {state}", *(f"{n} {word}" for n, word in rest)])
             + "."
         )
+
+
+def _overall(verdicts: set[str]) -> str:
+    """The worst of them, and met only if all are."""
+    if BREACHED in verdicts:
+        return BREACHED
+    return MET if verdicts == {MET} else NO_DATA if verdicts <= {NO_DATA} else INSUFFICIENT
 
 
 METHOD = [

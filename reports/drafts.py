@@ -30,8 +30,12 @@ def drafts(customer: Customer, last_day: date) -> dict[date, Contents]:
         versions = {terms.pk: terms for terms in sla.versions.all()}
         readings = sla.readings.filter(date__range=(sla.starts_on, last_day))
         for month, days in groupby(readings, key=lambda reading: reading.date.replace(day=1)):
-            for pk, run in groupby(days, key=lambda day: day.terms_id):
-                months[month].append(_section(len(months[month]) + 1, versions[pk], list(run)))
+            runs = [(versions[pk], list(run)) for pk, run in groupby(days, key=lambda day: day.terms_id)]
+            for terms, run in runs:
+                section = _section(len(months[month]) + 1, terms, run)
+                if len(runs) > 1:
+                    section.sla_name += f", {run[0].date.day} to {run[-1].date.day} {month:%B}"
+                months[month].append(section)
     return {month: Contents(customer.name, customer.timezone, months[month]) for month in sorted(months)}
 
 
@@ -173,7 +177,9 @@ def _match_rules(terms: Terms, first: date, last: date) -> dict[str, str]:
     for row in terms.sla.pipeline.match_rules.all() if terms.measure.audited else ():
         if row.effective_from <= last and (not terms.fields or row.field in terms.fields):
             options = (
-                f"{name.replace('_', ' ')} “{value}”" for name, value in row.rule.items() if name != "match"
+                f"{name.replace('_', ' ')} “{value}”"
+                for name, value in row.rule.items()
+                if name != "match" and value
             )
             words = ", ".join([row.rule["match"], *sorted(options)])
             if row.effective_from <= first:

@@ -31,7 +31,8 @@ class ValueField(serializers.Field[Any, Any, Any, Any]):
     """A field's value. Null means that the document has none."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"allow_null": True})
+        options["allow_null"] = True
+        super().__init__(**options)
 
     def to_representation(self, value: Value) -> Value:
         return value
@@ -115,7 +116,7 @@ class WorkList(ScopedView, ListAPIView[Any]):
     def get_queryset(self) -> QuerySet[Audit]:
         return worklist.outstanding(self.pipeline)
 
-    def paginate_queryset(self, queryset: Any) -> list[worklist.Task]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         return worklist.tasks(self.pipeline, super().paginate_queryset(queryset) or [])
 
 

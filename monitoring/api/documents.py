@@ -19,7 +19,7 @@ from monitoring.api.audits import ValueField
 from monitoring.api.base import PIPELINE, ScopedView, valid
 from monitoring.api.readings import Period
 from monitoring.audits.documents import dossier
-from monitoring.audits.findings import KINDS, Finding, Findings
+from monitoring.audits.findings import KINDS, Findings
 from monitoring.models.audits import RESULTS
 from monitoring.scope import visible_slas
 from monitoring.stats.calibration import bands, thresholds
@@ -139,7 +139,7 @@ class Errors(FindingsView, ListAPIView[Any]):
     def get_queryset(self) -> QuerySet[Any]:
         return self.findings.listed(*(self.query.get(name, "") for name in ("field", "kind", "id")))
 
-    def paginate_queryset(self, queryset: Any) -> list[Finding]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         return self.findings.with_values(super().paginate_queryset(queryset) or [])
 
 

@@ -25,7 +25,7 @@ class Tier(Strict):
     percent = serializers.DecimalField(5, 2, normalize_output=True)
 
 
-class TermsSerializer(Strict, serializers.ModelSerializer[Terms]):
+class TermsSerializer(Strict, serializers.ModelSerializer[Any]):
     effective_from = serializers.DateField(source="since", required=False, allow_null=True)
     fields = serializers.ListField(  # type: ignore[assignment]
         child=serializers.CharField(max_length=MAX_NAME, trim_whitespace=False),

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -49,8 +49,8 @@ class Finding:
 @dataclass
 class FieldErrors:
     field: str
+    kinds: dict[str, int]
     audited: int = 0
-    kinds: dict[str, int] = field(default_factory=lambda: dict.fromkeys(map(str, ERRORS), 0))
     weight: float = 0
     error_weight: float = 0
 
@@ -163,7 +163,7 @@ class Findings:
         """Worst first. Correctly absent fields are left out, as in the figure."""
         fields: dict[str, FieldErrors] = {}
         for name, kind, count, weight in self._weighed(self.outcomes.exclude(kind=Result.ABSENT), "field"):
-            errors = fields.setdefault(name, FieldErrors(name))
+            errors = fields.setdefault(name, FieldErrors(name, dict.fromkeys(map(str, ERRORS), 0)))
             errors.audited += count
             errors.weight += weight
             if kind in ERRORS:
@@ -188,6 +188,10 @@ class Findings:
             all=Sum(weight), done=Sum(weight, filter=self.finished)
         )
         scale = {stratum: drawn / done for stratum, drawn, done in strata if done}
+        if 0 in scale and len(strata) > 1:  # As in the figure, a brought sample stands for its days' volume.
+            days = self.pipeline.summaries.filter(day__in=self.audits.filter(stratum=0).values("day"))
+            brought = next(drawn for stratum, drawn, _ in strata if not stratum)
+            scale[0] *= (days.aggregate(volume=Sum("documents"))["volume"] or brought) / brought
         groups = outcomes.values_list(key, "kind", "audit__stratum").annotate(
             count=Count("id"), weight=Sum(1 / F("audit__probability"))
         )

@@ -46,7 +46,7 @@ def set_plan(
         pipeline, pipeline.summaries.filter(day__gte=start).values_list("day", flat=True).distinct()
     )
     rescore(pipeline, start)
-    restate(pipeline)
+    restate(pipeline, start)
     return plan
 
 

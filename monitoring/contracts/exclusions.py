@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -39,5 +40,5 @@ def _apply(exclusion: Exclusion, actor: object, verb: str) -> None:
     pipeline = exclusion.pipeline
     summary = f"{pipeline}: {verb} an exclusion. {exclusion.scope}. Reason: {exclusion.reason}"
     log(actor, f"exclusion.{verb}", summary, pipeline.customer)
-    rescore(pipeline)
-    restate(pipeline)
+    rescore(pipeline, exclusion.first_day or date.min)
+    restate(pipeline, exclusion.first_day or date.min)

@@ -70,10 +70,10 @@ def update_sla(sla: Sla, *, actor: object, **changes: Any) -> None:
         sla.pipeline.touch()
 
 
-def restate(pipeline: Pipeline) -> None:
-    """Has every day tallied again."""
-    audited = pipeline.audits.exclude(day=None).values_list("day", flat=True).distinct()
-    summarised = pipeline.summaries.values_list("day", flat=True).distinct()
+def restate(pipeline: Pipeline, first_day: date = date.min) -> None:
+    """Has every day from a date on tallied again."""
+    audited = pipeline.audits.filter(day__gte=first_day).values_list("day", flat=True).distinct()
+    summarised = pipeline.summaries.filter(day__gte=first_day).values_list("day", flat=True).distinct()
     pipeline.touch([*filter(None, audited), *summarised])
 
 
@@ -83,15 +83,22 @@ def _save(terms: Terms, actor: object) -> Terms:
     if errors := {name: message for name, message in _objections(terms) if message}:
         raise ValidationError(errors)
     terms.credit_tiers = _tiers(terms)
+    asked = _asked_of_audits(pipeline)
     terms.save()
-    if terms.measure.numeric or terms.positive_class:
-        rescore(pipeline)  # Outcomes hold errors and classes only where an SLA needs them.
-    pipeline.audits.filter(drawn=True).update(stale=True)  # The work list asks for the fields in scope.
+    if _asked_of_audits(pipeline) != asked:
+        if terms.measure.numeric or terms.positive_class:
+            rescore(pipeline)  # Outcomes hold errors and classes only where an SLA needs them.
+        pipeline.audits.filter(drawn=True).update(stale=True)  # The work list asks for the fields in scope.
     restate(pipeline)
     promise = f"{terms.measure.name} target {terms.target_display} {since(terms.effective_from)}"
     summary = f"{pipeline}, {sla.slug}: {promise}"
     log(actor, "terms.set", summary, pipeline.customer, **model_to_dict(terms, TERMS))
     return terms
+
+
+def _asked_of_audits(pipeline: Pipeline) -> set[tuple[object, ...]]:
+    versions = Terms.objects.filter(sla__pipeline=pipeline)
+    return {(t.measure.numeric, t.positive_class, *t.fields) for t in versions if t.measure.audited}
 
 
 def _objections(terms: Terms) -> list[tuple[str, str | None]]:

@@ -82,11 +82,11 @@ class Rule(msgspec.Struct, tag_field="match", forbid_unknown_fields=True, frozen
         return plain_number(value)
 
 
-class Text(Rule, tag="text"):
+class Text(Rule, tag="text", frozen=True):
     pass
 
 
-class Exact(Rule, tag="exact"):
+class Exact(Rule, tag="exact", frozen=True):
     def same(self, a: Value, b: Value) -> bool:
         return super().same(a, b) if _is_number(a) or _is_number(b) else _spelled(a) == _spelled(b)
 
@@ -117,7 +117,7 @@ _CODES = {
 }  # fmt: skip
 
 
-class Money(Number, tag="money"):
+class Money(Number, tag="money", frozen=True):
     """An amount. A currency may be left out, but two that differ are never the same money."""
 
     def number(self, value: Value) -> Decimal | None:

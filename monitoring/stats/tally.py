@@ -138,8 +138,8 @@ def pool(days: Iterable[Strata], *, by_field: bool = False) -> Pool:
                 total.latencies += part.latencies
                 audited_y += lift * part.y
                 _merge(total, part, factor)
-                for name, sums in part.fields.items() if by_field else ():
-                    _merge(total.fields.setdefault(name, FieldSums()), sums, factor)
+                for name, of_field in part.fields.items() if by_field else ():
+                    _merge(total.fields.setdefault(name, FieldSums()), of_field, factor)
             spread += np.sum([part.moments for part in parts], axis=0) * float(factor) ** _WEIGHT_POWERS
     total.moments = Moments(*spread.tolist())
     return Pool(total, scale, audited_y, unseen)

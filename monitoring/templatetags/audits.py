@@ -1,11 +1,12 @@
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from django import template
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.timesince import timesince
 
-from monitoring.audits.worklist import backlog
 from monitoring.ingest.records import Value
 from monitoring.models.pipelines import Pipeline
 from monitoring.models.slas import Reading
@@ -17,9 +18,9 @@ register = template.Library()
 RESULT_BADGES = {"correct": ("good", "Correct"), "absent": ("", "Rightly absent")}
 
 
-@register.inclusion_tag("audits/_backlog.html")
-def audit_backlog(pipeline: Pipeline) -> dict[str, Any]:
-    return {"backlog": backlog(pipeline)}
+@register.filter
+def age(moment: datetime | None) -> str:
+    return timesince(moment, depth=1) if moment else ""
 
 
 @register.simple_tag

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
+from typing import cast
 
 from fontTools.ttLib import TTFont
 from fpdf import FPDF
+from fpdf.fonts import TTFFont
 from noto_cjk_sans_jp_regular import FONT_PATH as CJK_FONT
 
 INK, MUTED, LINE, SUNKEN, ACCENT = "#1b1c1f", "#63625e", "#e0ddd5", "#f6f5f1", "#27499a"
 GOOD, BAD = "#17693f", "#ae2a1f"
 ACCENT_WASH, GOOD_WASH, BAD_WASH = "#dde4f5", "#e6f3ea", "#fceae7"
-MARGIN, WIDTH = 20, 170
+MARGIN, WIDTH = 20.0, 170.0
 MM_PER_POINT = 25.4 / 72
 
 NOTO = files("manimgx_fonts")
@@ -29,7 +31,7 @@ class Sheet(FPDF):
         self.set_margins(MARGIN, MARGIN)
         self.set_auto_page_break(True, 22)
         self.c_margin = 0
-        self.alias_nb_pages(None)  # Or "{nb}" in a name would print as the page count.
+        self.alias_nb_pages("")  # Or "{nb}" in a name would print as the page count.
         self.add_font("text", fname=TEXT_FONT)
         self.set_font("text")
         self.set_fallback_fonts(list(self._fonts_for(text)), exact_match=False)
@@ -37,7 +39,8 @@ class Sheet(FPDF):
         self.add_page()
 
     def _fonts_for(self, text: str) -> Iterable[str]:
-        missing = {ord(letter) for letter in text if letter.isprintable()} - self.fonts["text"].cmap.keys()
+        missing = {ord(letter) for letter in text if letter.isprintable()}
+        missing -= cast(TTFFont, self.fonts["text"]).cmap.keys()
         for number, path in enumerate(FALLBACK_FONTS):
             if not missing:
                 return
@@ -46,7 +49,9 @@ class Sheet(FPDF):
                 too_light = font["OS/2"].usWeightClass < 400
             if covered:
                 missing -= covered
-                self.add_font(f"script{number}", fname=path, variations={"wght": 400} if too_light else None)
+                self.add_font(
+                    f"script{number}", fname=path, variations={"wght": 400.0} if too_light else None
+                )
                 yield f"script{number}"
 
     def footer(self) -> None:
@@ -80,7 +85,8 @@ class Sheet(FPDF):
         self.set_font_size(size)
         if "\n" not in text and self.get_string_width(text) < 0.9 * width:
             return _leading(size)
-        return self.multi_cell(width, _leading(size), _set(text), align="L", dry_run=True, output="HEIGHT")
+        height = self.multi_cell(width, _leading(size), _set(text), align="L", dry_run=True, output="HEIGHT")
+        return cast(float, height)
 
     def keep(self, height: float) -> None:
         """Starts a new page unless this much still fits."""

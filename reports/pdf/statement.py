@@ -63,10 +63,17 @@ def _cover(sheet: Sheet, contents: Contents, month: date, revision: int, issued_
     if contents.changes:
         sheet.heading(f"What changed since revision {revision - 1}")
         sheet.facts((change.title, "\n".join(change.sentences)) for change in contents.changes)
+    if contents.sections:
+        sheet.heading("Terms")
+        sheet.facts((section.title, _terms(section)) for section in contents.sections)
     sheet.heading("How to read this statement")
     for paragraph in METHOD:
         sheet.words(paragraph, 8.5, MUTED)
         sheet.ln(1.8)
+
+
+def _terms(section: Section) -> str:
+    return " ".join(f"{name}: {'; '.join(words.splitlines())}." for name, words in section.all_terms)
 
 
 def _badge(sheet: Sheet, section: Section, x: float, y: float) -> None:
@@ -101,9 +108,6 @@ def _section(sheet: Sheet, section: Section) -> None:
         sheet.facts(section.both_ways)
     sheet.heading("Behind the figures")
     sheet.facts(section.provenance.items())
-    sheet.heading("Terms")
-    terms = (f"{name}: {'; '.join(words.splitlines())}" for name, words in section.all_terms)
-    sheet.words("  ·  ".join(terms), 8, MUTED)
 
 
 def _tiles(sheet: Sheet, section: Section) -> None:

@@ -8,6 +8,7 @@ from django.utils.timezone import now
 from python_calamine import CalamineWorkbook
 
 from accounts.models import LogEntry
+from monitoring.audits.findings import Findings
 from monitoring.audits.plans import set_plan
 from monitoring.audits.worklist import backlog
 from monitoring.models.pipelines import PipelineState
@@ -155,6 +156,7 @@ def test_a_new_plan_leaves_earlier_dates_and_their_share_of_the_window(pipeline,
     label(pipeline, {document: {"total": "10.00"} for document in drawn(pipeline)})
     assert current(sla).value == pytest.approx(0.75)
     assert sla.readings.get(date=days_ago(1)).value == 0.5
+    assert Findings(pipeline, days_ago(2), TODAY).by_field()[0].error_rate == pytest.approx(0.25)
 
 
 def test_a_drawn_sample_cannot_be_swapped_for_a_chosen_one(planned):

@@ -5,12 +5,14 @@ from decimal import Decimal
 import pytest
 from django.utils.timezone import now
 from pypdf import PdfReader
+from python_calamine import CalamineWorkbook
 
 from accounts.models import Customer
 from monitoring.contracts.exclusions import add_exclusion
 from monitoring.contracts.pipelines import create_pipeline, rename_pipeline, set_match_rules
 from monitoring.contracts.slas import amend_terms, update_sla
 from monitoring.models.pipelines import PipelineState
+from reports.charts import month_chart
 from reports.models import Statement
 from reports.statements import issue_due
 from tests.factories import add_sla, audited, days_ago, label, moment, predict, prediction
@@ -58,6 +60,29 @@ def test_a_month_is_issued_after_its_grace_period_and_mailed_once(pipeline, cust
     assert "Breached, 92.00%, target at least 95%, credit 10%" in mail.get_body("plain").get_content()
     (file,) = mail.iter_attachments()
     assert file.get_filename() == "statement-acme-2026-06-r1.pdf" and "92.00%" in printed(file.get_content())
+
+
+def test_a_near_miss_reads_the_same_everywhere(pipeline, customer, api, signed_in, smtp, deliver):
+    monthly_sla(pipeline)
+    audited(pipeline, may(31), 1899, 1999)
+    (statement,) = issue(customer)
+    client, address = api(), f"{C}statements/{statement.pk}/"
+    client.post(address + "send/")
+    deliver()
+    (mail,) = [mail for mail in smtp.to("ops@acme.example") if "statement" in mail["Subject"]]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(client.get(address + "evidence/1.xlsx").content))
+    shown = {
+        "history": client.get(f"{C}pipelines/invoices/slas/accuracy/history/?to={may(31)}").text,
+        "API": client.get(address).text,
+        "page": signed_in("customer", customer).get(statement.get_absolute_url()).text,
+        "chart": str(month_chart(statement.contents.sections[0]).figure),
+        "PDF": printed(client.get(address + "statement.pdf").content),
+        "e-mail": mail.get_body("plain").get_content(),
+        "export": str(book.get_sheet_by_name("Figures", load_merged_cells=False).to_python()),
+    }
+    for place, text in shown.items():
+        assert "94.99%" in text and "95.00%" not in text, place
+        assert place in ("chart", "export") or "breached" in text.lower(), place
 
 
 def test_a_loaded_year_gets_its_statements_and_mails_none(pipeline, customer, clock, smtp, deliver, api):
@@ -182,7 +207,9 @@ def test_terms_that_change_in_a_month_each_get_a_section(pipeline, customer):
     sla = add_sla(pipeline, min_documents=10)
     amend_terms(sla, may(20), actor="test", target=Decimal("0.97"))
     audited(pipeline, may(5), 19, 20)
-    sections = issue(customer)[0].contents.sections
+    contents = issue(customer)[0].contents
+    sections = contents.sections
+    assert contents.summary == "1 service level breached." and sections[1].title.endswith(", 20 to 31 May")
     assert [(section.verdict, section.closing.last) for section in sections] == [
         ("met", may(19)),
         ("breached", may(31)),

@@ -6,12 +6,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
 from accounts.access import ADMINS, STAFF, allow, get_customer
+from monitoring.audits.documents import known_fields
 from monitoring.contracts.exclusions import add_exclusion, remove_exclusion
 from monitoring.contracts.hints import format_mismatches
 from monitoring.contracts.pipelines import create_pipeline, rename_pipeline, rules_on, set_match_rules
@@ -19,6 +19,7 @@ from monitoring.contracts.slas import amend_terms, create_sla, update_sla
 from monitoring.evaluation.preview import preview
 from monitoring.models.pipelines import Pipeline
 from monitoring.scope import get_pipeline
+from monitoring.views.audit_forms import refusals_on
 from monitoring.views.internal.terms_forms import (
     ExclusionForm,
     MatchRuleForm,
@@ -27,7 +28,6 @@ from monitoring.views.internal.terms_forms import (
     RenameForm,
     SlaForm,
     TermsForm,
-    field_names,
 )
 
 
@@ -35,11 +35,8 @@ from monitoring.views.internal.terms_forms import (
 def new_pipeline(request: HttpRequest, customer: str) -> HttpResponse:
     owner, form = get_customer(request, customer), PipelineForm(request.POST or None)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             pipeline = create_pipeline(owner, actor=request.user, **form.cleaned_data)
-        except ValidationError as error:
-            form.add_error(None, error)
-        else:
             messages.success(request, f"{pipeline} is ready for uploads. Next, say what you promise.")
             return redirect("sla-new", customer, pipeline.slug)
     return render(request, "staff/terms/new_pipeline.html", {"customer": owner, "form": form})
@@ -56,7 +53,7 @@ def terms(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
         "slas": [(sla, sla.terms_on(today)) for sla in found.slas.prefetch_related("versions")],
         "rules": [
             (name, in_force.get(name), [version for version in versions if version.field == name])
-            for name in field_names(found)
+            for name in known_fields(found)
         ],
         "mismatches": format_mismatches(found),
         "exclusions": found.exclusions.all(),
@@ -71,15 +68,12 @@ def _amend(
     context: dict[str, Any] = {"pipeline": pipeline, "title": title, "form": form}
     if form.is_valid():
         shown = repr(sorted(form.cleaned_data.items()))
-        try:
+        with refusals_on(form):
             if request.POST.get("previewed") == shown:
                 change()
                 messages.success(request, "Saved. The figures follow in a moment.")
                 return redirect("terms", pipeline.customer.slug, pipeline.slug)
             context |= {"effects": preview(pipeline, change), "previewed": shown}
-        except ValidationError as error:
-            for field, problems in getattr(error, "error_dict", {None: error}).items():
-                form.add_error(field if field in form.fields else None, problems)
     return render(request, "staff/terms/amend.html", context)
 
 
@@ -96,7 +90,7 @@ def rename(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
 @allow(ADMINS)
 def new_sla(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
     found = get_pipeline(request, customer, pipeline)
-    form = NewSlaForm(request.POST or None, field_names(found))
+    form = NewSlaForm(request.POST or None, known_fields(found))
     return _amend(
         request, found, "New SLA", form, lambda: create_sla(found, actor=request.user, **form.cleaned_data)
     )
@@ -117,7 +111,7 @@ def edit_sla(request: HttpRequest, customer: str, pipeline: str, sla: str) -> Ht
 def change_terms(request: HttpRequest, customer: str, pipeline: str, sla: str) -> HttpResponse:
     found = get_pipeline(request, customer, pipeline)
     promise = get_object_or_404(found.slas, slug=sla)
-    form = TermsForm(request.POST or None, field_names(found), promise.terms_on(found.customer.today()))
+    form = TermsForm(request.POST or None, known_fields(found), promise.terms_on(found.customer.today()))
     title = f"Change the terms of {promise}"
     return _amend(
         request, found, title, form, lambda: amend_terms(promise, actor=request.user, **form.cleaned_data)

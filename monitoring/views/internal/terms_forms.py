@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from monitoring.models.pipelines import MAX_NAME, Pipeline
+from monitoring.models.pipelines import MAX_NAME
 from monitoring.models.slas import Exclusion, Sla, Terms
 from monitoring.stats.metrics import METRICS
 
@@ -203,13 +203,9 @@ class ExclusionForm(forms.ModelForm):
 
     class Meta:
         model = Exclusion
-        fields = ("reason", "first_day", "last_day", "document_class", "feature", "feature_value")
+        fields = ("first_day", "last_day", "feature", "feature_value", "document_class", "reason")
         widgets = {"reason": forms.Textarea({"rows": 3})}
         help_texts = {
             "reason": "The customer sees this, and the figure both ways.",
             "feature": "Such as language. It applies to audited metrics only.",
         }
-
-
-def field_names(pipeline: Pipeline) -> list[str]:
-    return sorted({*pipeline.state.predicted_fields, *(rule.field for rule in pipeline.match_rules.all())})
