@@ -35,7 +35,7 @@ from reports.statements import issue_now, set_grace  # noqa: E402
 FIELDS = ("total", "date", "supplier", "number", "tax")
 DAYS, DAILY_AUDITS, ERROR_RATE = 25, 240, 0.04
 ACTOR = "benchmark"
-MONTH = (date.today().replace(day=1) - timedelta(days=1)).replace(day=1)
+MONTH = (datetime.now(UTC).date().replace(day=1) - timedelta(days=1)).replace(day=1)
 PERIOD = f"first={MONTH}&last={MONTH + timedelta(days=DAYS)}"
 
 

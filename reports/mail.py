@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from monitoring.alerting.customer_mail import footer
 from monitoring.alerting.letters import Letter, Section
-from monitoring.alerting.outbox import queue_mail, release
-from monitoring.models.outbox import MessageState
+from monitoring.alerting.outbox import cancel, queue_mail, release
+from monitoring.models.outbox import Message, MessageState
 from reports.models import Statement
 
 Attachment = tuple[str, bytes, str]
@@ -24,7 +24,13 @@ def queue(statements: Sequence[Statement], files: list[Attachment]) -> None:
     message = queue_mail(
         customer.contacts, letter.subject, letter.text, letter.html, customer=customer, attachments=files
     )
+    earlier = customer.statements.filter(month__in=[statement.month for statement in statements])
+    replaced = list(Message.objects.filter(pk__in=earlier.values("message")))
     Statement.objects.filter(pk__in=[statement.pk for statement in statements]).update(message=message)
+    for old in replaced:
+        # One that also carries another month's statement in force must still go.
+        if not customer.statements.in_force().filter(message=old).exists():
+            cancel(old, "A newer mail of this statement has replaced it.")
 
 
 def send(statement: Statement) -> None:
@@ -39,7 +45,7 @@ def send(statement: Statement) -> None:
         message = Statement.objects.select_for_update().get(pk=statement.pk).message
         if message is None or message.state in (MessageState.FAILED, MessageState.CANCELLED):
             queue([statement], files)
-        elif not release(message, by_staff=True, recipients=contacts):
+        elif not release(message, recipients=contacts):
             raise ValidationError("This statement has already been e-mailed.")
     statement.refresh_from_db()
 

@@ -149,6 +149,16 @@ def test_late_labels_make_a_revision_and_leave_the_first_alone(pipeline, custome
     assert "Revised statement: Acme, May 2026, revision 2" in [mail["Subject"] for mail in smtp.received]
 
 
+def test_a_revision_takes_the_place_of_a_mail_that_has_not_gone(pipeline, customer, clock, api):
+    monthly_sla(pipeline)
+    ids = audited(pipeline, may(5), 20, 20)
+    api().post(f"{C}statements/{issue(customer)[0].pk}/send/")
+    wait(clock, minutes=1)
+    spoil(pipeline, ids[:2])
+    issue(customer)
+    assert [s.message.state for s in Statement.objects.order_by("revision")] == ["cancelled", "unsent"]
+
+
 def test_a_wrong_upload_put_right_within_the_hour_makes_no_revision(pipeline, customer, clock):
     monthly_sla(pipeline)
     ids = audited(pipeline, may(5), 20, 20)
