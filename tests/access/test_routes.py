@@ -1,77 +1,21 @@
 """Walks every route as every kind of caller, with every method, against the table in table.py."""
 
-import io
-import json
-import logging
-import zipfile
 from collections import Counter
 from itertools import product
 from urllib.parse import urlencode
 
 import pytest
-import time_machine
-from django.db import connection, transaction
-from django.test import Client, override_settings
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.urls import resolve
 
-from tests.access.callers import OUTSIDERS, STAFF, STRANGERS, callers
+from tests.access.callers import OUTSIDERS, STAFF, STRANGERS
 from tests.access.route import READS, WRITES, routed
+from tests.access.site import OTHER, OWN, endpoint
 from tests.access.table import ROUTES
-from tests.access.world import INTERNAL, furnish
-from tests.factories import NOON, days_ago, predict, prediction, settle
-
-OWN, OTHER = "aardvark", "zebra"
+from tests.access.world import INTERNAL
+from tests.factories import days_ago, predict, prediction, settle
 
 pytestmark = pytest.mark.django_db
-
-
-class Site:
-    def __init__(self):
-        self.own, self.other = furnish(OWN), furnish(OTHER)
-        self.page_callers, self.api_callers = callers(self.own.customer, self.other.customer)
-        self.client = Client(raise_request_exception=False)
-
-    def callers_of(self, address):
-        return self.api_callers if endpoint(address) else self.page_callers
-
-    def ask(self, caller, method, address, fields=None):
-        """The reply, with all of its text in `words`. What the request changed is undone."""
-        self.client.cookies.clear()
-        if endpoint(address):
-            body = json.dumps(fields or {}), "application/json"
-        else:
-            body = urlencode(fields or {"submitted": ""}), "application/x-www-form-urlencoded"
-        with transaction.atomic():
-            headers = self.callers_of(address)[caller]
-            reply = self.client.generic(method, address, *(body if method in WRITES else ()), headers=headers)
-            reply.words = words_of(reply)
-            transaction.set_rollback(True)
-        return reply
-
-
-@pytest.fixture(scope="module")
-def site(django_db_setup, django_db_blocker):
-    unlimited = override_settings(
-        CACHES={"default": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}}
-    )
-    with django_db_blocker.unblock(), unlimited, time_machine.travel(NOON, tick=False), transaction.atomic():
-        logging.disable(logging.WARNING)  # Thousands of refusals would bury the trace of a crash.
-        yield Site()
-        logging.disable(logging.NOTSET)
-        transaction.set_rollback(True)
-
-
-def endpoint(address):
-    return getattr(resolve(address.partition("?")[0]).func, "cls", None)
-
-
-def words_of(reply):
-    body = reply.getvalue()
-    if body.startswith(b"PK"):  # A workbook or an archive.
-        with zipfile.ZipFile(io.BytesIO(body)) as archive:
-            body = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
-    return (str(reply.headers) + body.decode("latin-1")).lower()
 
 
 def outcome(reply):
