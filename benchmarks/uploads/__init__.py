@@ -1,0 +1,1 @@
+"""How fast uploads are stored, previewed and undone, and how much memory an import takes."""
