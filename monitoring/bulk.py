@@ -1,11 +1,12 @@
-"""Writes many rows at once, without building a model instance for each."""
+"""Finds and writes many rows at once, without building a model instance for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
+import msgspec
 from django.db import connection
-from django.db.models import Model
+from django.db.models import F, Lookup, Model
 
 # Well below both databases' limits on the parameters of one query.
 CHUNK = 5000
@@ -13,6 +14,24 @@ CHUNK = 5000
 
 def chunks(items: Sequence[Any], size: int = CHUNK) -> Iterable[Sequence[Any]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+class Among(Lookup):
+    """As `__in` for a text column, but with all the texts in one parameter: quicker, and with no limit."""
+
+    prepare_rhs = False
+
+    def __init__(self, column: str, texts: Collection[str]) -> None:
+        super().__init__(F(column), None)
+        self.texts = list(texts)
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} IN (SELECT value FROM json_each(%s))", [msgspec.json.encode(self.texts).decode()]
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::text[])", [self.texts]
 
 
 def moment(value: datetime | None) -> str | None:

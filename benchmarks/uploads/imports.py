@@ -54,7 +54,14 @@ table("Import of a model's log as CSV", "File", "Seconds", "Peak memory (goal: u
 for count in (MANY // 10, MANY):
     file = write(folder / "many.csv", documents(count, features=4, fields=1))
     start = perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", PEAK, sys.executable, "-m", "assay", *command(file)])
+    peak = subprocess.check_output(
+        [sys.executable, "-c", PEAK, sys.executable, "-m", "assay", *command(file)]
+    )
     taken = perf_counter() - start
     assert PipelineState.objects.latest("pk").predictions == count
-    row(f"{count:,} rows", f"{file.stat().st_size / 1e6:.0f} MB", f"{taken:.1f}", f"{float(peak) / 1000:.0f} MB")
+    row(
+        f"{count:,} rows",
+        f"{file.stat().st_size / 1e6:.0f} MB",
+        f"{taken:.1f}",
+        f"{float(peak) / 1000:.0f} MB",
+    )

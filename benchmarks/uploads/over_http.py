@@ -46,4 +46,11 @@ with TemporaryDirectory() as folder, Install(folder) as install:
     scratch_install(install.env.get("DATABASE_URL", ""))
     install.env["ASSAY_DATA_DIR"] = os.environ["ASSAY_DATA_DIR"]
     plain, least, ours = measure(install)
-    row(sys.argv[1], f"{ours:,.0f}", f"{plain:,.0f}", f"{ours / plain:.1f}", f"{least:,.0f}", f"{ours / least:.2f}")
+    row(
+        sys.argv[1],
+        f"{ours:,.0f}",
+        f"{plain:,.0f}",
+        f"{ours / plain:.1f}",
+        f"{least:,.0f}",
+        f"{ours / least:.2f}",
+    )

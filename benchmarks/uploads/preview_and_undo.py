@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from time import process_time
 from typing import Any
 
+from django.core.management import call_command
 from django.test import Client
 
 from benchmarks.kit import row, scratch_install, table
 from benchmarks.uploads.documents import Document, as_lines, documents
 
 scratch_install()
+call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=["rest_framework", "redoc"])
 
 from accounts.models import User  # noqa: E402
 from benchmarks.uploads.install import new_pipeline  # noqa: E402

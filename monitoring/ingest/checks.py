@@ -29,6 +29,7 @@ from monitoring.ingest.times import EARLIEST, Clock
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/?#\x00-\x1f][^\x00-\x1f]*", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_DECIMAL = re.compile(r"-?\d{1,20}\.\d{1,20}", re.ASCII).fullmatch
 _CLOCK_SKEW = timedelta(minutes=1)
 _WANTED = {
     "confidence": "a number from 0 to 1 (97% is 0.97)",
@@ -96,8 +97,11 @@ class Checker:
             self._check_names(record.fields, "fields")
         if not self.good_names.issuperset(record.features):
             self._check_names(record.features, "features")
-        if None in record.features.values():
-            record.features = {name: value for name, value in record.features.items() if value is not None}
+        for value in record.features.values():
+            if value is None or (type(value) is str and _DECIMAL(value)):
+                record.features = _tidied(record.features)
+                break
+        record.document_class = record.document_class.strip()
         if record.url and not _WEB_ADDRESS.fullmatch(record.url):
             raise Invalid(f"{shown(record.url)} is not an http or https address.", "url")
 
@@ -165,6 +169,15 @@ class Checker:
         if key in ("id", "model_version", "document_class", "reviewer") and type(value) is int:
             value = str(value)
         return _scalar(value, kind, key, path)
+
+
+def _tidied(features: dict[str, Any]) -> dict[str, Any]:
+    """As text, "0.97" would be a category of its own, and its drift would go unseen."""
+    return {
+        name: float(value) if type(value) is str and _DECIMAL(value) else value
+        for name, value in features.items()
+        if value is not None
+    }
 
 
 def _storable(text: str, path: str) -> str:

@@ -1,25 +1,28 @@
 """CSV, workbooks, Parquet and flat JSON, each as blocks of rows under a header."""
 
 import csv
+import os
 import pickle
 import subprocess
 import sys
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
-from pathlib import Path
 from typing import Any
 
-from monitoring.ingest import json_text
+from monitoring.ingest import json_text, unpacker
 from monitoring.ingest.cells import ABSENT
 from monitoring.ingest.columns import MAX_COLUMNS, Columns, listed
 from monitoring.ingest.options import Options
 from monitoring.ingest.records import Invalid, Refused, RowError, shown
-from monitoring.ingest.source import MAX_RECORD_LENGTH, Source, check_count, check_size, lines
+from monitoring.ingest.source import MAX_RECORD_LENGTH, Source, check_record_length, check_size, lines
+from monitoring.ingest.unpacker import CELLS_A_BLOCK
 
-CELLS_A_BLOCK = 100_000
+PARQUET_MEMORY = 400 * 2**20
+MAX_WORKBOOK_MEMORY = 4 * 2**30
 ROWS_ABOVE_HEADER = 30
 SEPARATORS = ",;\t|"
 Row = Sequence[Any]
@@ -68,16 +71,28 @@ def csv_blocks(source: Source, options: Options) -> Iterator[Block]:
         top = csv.reader(first[:ROWS_ABOVE_HEADER], delimiter=separator, skipinitialspace=True)
         found[separator] = _find_header([row[: MAX_COLUMNS + 1] for row in top], columns)
     separator = max(found, key=lambda separator: found[separator][0])
-    text = chain(first, chain.from_iterable(pieces))
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    read: list[Row] = []
+    # Characters that went to the reader since it last gave a block.
+    taken = 0
     done = 0
+    read: list[Row] = []
+
+    def text() -> Iterator[str]:
+        nonlocal taken
+        for piece in chain([first], pieces):
+            check_record_length(taken, done + len(read) + 1)
+            taken += sum(map(len, piece))
+            yield from piece
+
+    reader = csv.reader(text(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         read.extend(islice(reader, found[separator][1] + 1))
         header, done = _names(read[-1] if read else []), len(read)
         while True:
-            read = []
-            read.extend(islice(reader, max(1, CELLS_A_BLOCK // max(len(header), 20))))
+            read, taken = [], 0
+            for row in islice(reader, max(1, CELLS_A_BLOCK // max(len(header), 20))):
+                read.append(row)
+                if taken:
+                    break
             rows = list(range(done + 1, done + 1 + len(read)))
             yield Block(header, rows, read, usual_mark="" if separator == ";" else ".")
             if not read:
@@ -118,99 +133,50 @@ def workbook_blocks(source: Source, options: Options) -> Iterator[Block]:
 
 
 def _sheet_parts(source: Source, options: Options) -> Iterator[tuple[str, list[Row]]]:
-    damaged = Refused("The file is not a readable workbook. It may be damaged, or locked with a password.")
     with source.unpacked(options.limits) as path:
         size = path.stat().st_size
-        if source.head().startswith(b"PK"):
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    size = sum(member.file_size for member in archive.infolist())
-            except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
-                raise damaged from error
+        # The older formats are not zipped, and a damaged file is for the reader to report.
+        with (
+            suppress(zipfile.BadZipFile, NotImplementedError, ValueError, OSError),
+            zipfile.ZipFile(path) as zipped,
+        ):
+            size = sum(member.file_size for member in zipped.infolist())
         check_size(size, options.limits)
-        script = Path(__file__).with_name("workbook.py")
-        command = [sys.executable, "-P", str(script), str(path), str(200 * 2**20 + 6 * size), options.sheet]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
-            assert reader.stdout
-            try:
-                while True:
-                    name, cells, source.progress = pickle.load(reader.stdout)
-                    yield name, cells
-            except (EOFError, pickle.UnpicklingError):
-                reader.wait()
-            finally:
-                reader.kill()
-    if reader.returncode == 3:
-        raise damaged
-    if reader.returncode:
-        raise Refused(
-            "The workbook is damaged, or over the memory limit for a file of its size. "
-            "Clear any cells far outside the table, or save it as CSV.",
-            status=413,
-        )
+        # A sheet is held whole.
+        memory = min(200 * 2**20 + 6 * size, MAX_WORKBOOK_MEMORY)
+        yield from _unpacked(source, memory, "workbook", str(path), options.sheet)
 
 
 def parquet_blocks(source: Source, options: Options) -> Iterator[Block]:
-    # Imported here because it would add a fifth of a second to every start.
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
+    done = 0
     with source.unpacked(options.limits) as path:
+        for names, columns in _unpacked(source, PARQUET_MEMORY, "parquet", str(path)):
+            cells: list[Row] = list(zip(*columns, strict=True))
+            yield Block(_names(names), list(range(done + 1, done + 1 + len(cells))), cells)
+            done += len(cells)
+
+
+def _unpacked(source: Source, memory: int, *arguments: str) -> Iterator[tuple[Any, list[Any]]]:
+    command = [sys.executable, "-P", unpacker.__file__, str(memory), *arguments]
+    # Otherwise both libraries reserve memory that they never use, which counts against the cap.
+    frugal = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=frugal) as reader:
+        assert reader.stdout
         try:
-            about = pq.read_metadata(path)
-            check_count(about.num_rows, options.limits)
-            groups = [about.row_group(index) for index in range(about.num_row_groups)]
-            check_size(sum(group.total_byte_size for group in groups), options.limits)
-            leaves = [about.schema.column(index) for index in range(about.num_columns)]
-            # Repeated text stays packed until it has been measured.
-            texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
-            file = pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, buffer_size=2**16)
-            flat = [leaf.path for leaf in leaves if not leaf.max_repetition_level]
-            lists = tuple({leaf.path.split(".list.")[0]: 0 for leaf in leaves if leaf.max_repetition_level})
-            if lists:
-                raise Refused(
-                    f"The Parquet columns {listed(lists)} hold lists or maps. Give each value a column."
-                )
-            done = size = 0
-            for part in file.iter_batches(max(1, CELLS_A_BLOCK // max(len(flat), 20)), use_threads=False):
-                table = pa.Table.from_batches([part])
-                while any(pa.types.is_struct(kind) for kind in table.schema.types):
-                    table = table.flatten()
-                arrays = [column.chunk(0) for column in table.columns]
-                size += sum(map(_unpacked_size, arrays))
-                check_size(size, options.limits)
-                rows = list(range(done + 1, done + 1 + len(table)))
-                done += len(table)
-                source.progress = done / about.num_rows
-                yield Block(_names(table.column_names), rows, list(zip(*map(_cells, arrays), strict=True)))
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise Refused(
-                f"The file is not readable Parquet: {str(error).replace(str(path), '')[:200]}"
-            ) from error
-
-
-def _unpacked_size(array: Any) -> int:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
-        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
-    return array.nbytes
-
-
-def _cells(array: Any) -> list[Any]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if pa.types.is_floating(array.type):
-        # Through text, a 32-bit 0.97 stays 0.97. NaN is how pandas writes a missing number.
-        array = array if array.type == pa.float64() else array.cast(pa.string()).cast(pa.float64())
-        array = pc.if_else(pc.is_nan(array), None, array)
-    elif not (pa.types.is_integer(array.type) or pa.types.is_boolean(array.type)):
-        array = array.cast(pa.string())
-    return array.to_pylist()
+            while not isinstance(part := pickle.load(reader.stdout), str):
+                names, cells, source.progress = part
+                yield names, cells
+            raise Refused(part)
+        except (EOFError, pickle.UnpicklingError):
+            reader.wait()
+        finally:
+            reader.kill()
+    if reader.returncode:
+        raise Refused(
+            f"The file is damaged, or unpacks to over the limit of {memory // 2**20:,} MB of memory. "
+            "Clear any cells far outside the table, or save it as CSV.",
+            status=413,
+        )
 
 
 def flat_json_blocks(items: Iterable[json_text.Items]) -> Iterator[Block]:

@@ -68,7 +68,7 @@ def _sequence(pieces: Iterator[str], in_array: bool) -> Iterator[Items]:
         # A record that only lacks its end fails at the end of the text, or inside a string.
         if fault and fault.pos < len(fault.doc) - 20 and not fault.msg.startswith("Unterminated"):
             break
-        check_record_length(rest, row)
+        check_record_length(len(rest), row)
     if fault:
         raise Refused("The file is not valid JSON.", [RowError(row, None, _fault(fault))])
     if rest.strip() != ("]" if in_array else ""):

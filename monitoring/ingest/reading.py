@@ -14,6 +14,8 @@ from monitoring.ingest.source import Source, check_count, check_size
 from monitoring.ingest.tables import TableReader
 from monitoring.ingest.times import Clock
 
+# Excel may write out every row of a sheet that was ever formatted.
+SHEET_ROWS = 2**20
 _BINARY_TABLES = {
     b"PK\x03\x04": grids.workbook_blocks,
     b"\xd0\xcf\x11\xe0": grids.workbook_blocks,
@@ -29,7 +31,7 @@ def read(source: Source, options: Options) -> Iterator[Batch]:
     elif blocks(source, options) is None:
         batches = _records(source, options)
     else:
-        batches = TableReader(options, lambda: blocks(source, options) or iter([])).batches()
+        batches = TableReader(options, lambda: _counted(source, options)).batches()
     count = 0
     for batch in batches:
         count += len(batch.records) + len(batch.errors)
@@ -52,6 +54,18 @@ def blocks(source: Source, options: Options) -> Iterator[Block] | None:
     if _is_flat(start, options):
         return grids.flat_json_blocks(json_text.items(source.text(options)))
     return None
+
+
+def _counted(source: Source, options: Options) -> Iterator[Block]:
+    """Empty rows make no records, but take time all the same."""
+    rows = 0
+    for block in blocks(source, options) or ():
+        rows += len(block.rows)
+        if options.limits and rows > SHEET_ROWS:
+            raise Refused(
+                f"The table is over the limit of {SHEET_ROWS:,} rows, with the empty ones.", status=413
+            )
+        yield block
 
 
 def _is_flat(start: str, options: Options) -> bool:

@@ -98,12 +98,12 @@ class Source:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
 
 
-# Far more than 200 fields and 200 features of the longest values need.
-MAX_RECORD_LENGTH = 8 * 2**20
+# Over twice what 200 fields and 200 features of the longest values need.
+MAX_RECORD_LENGTH = 4 * 2**20
 
 
-def check_record_length(text: str, row: int) -> None:
-    if len(text) > MAX_RECORD_LENGTH:
+def check_record_length(length: int, row: int) -> None:
+    if length > MAX_RECORD_LENGTH:
         raise Refused(f"Row {row} is over the limit of {MAX_RECORD_LENGTH // 2**20} MB a record.", status=413)
 
 
@@ -115,7 +115,7 @@ def lines(pieces: Iterator[str]) -> Iterator[list[str]]:
         # The last line may go on in the next piece, if only with the second half of its end.
         rest = found.pop() if found and not found[-1].endswith("\n") else ""
         count += len(found)
-        check_record_length(rest, count + 1)
+        check_record_length(len(rest), count + 1)
         if found:
             yield found
     if rest:

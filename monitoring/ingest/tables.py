@@ -54,7 +54,7 @@ class TableReader:
                 yield Batch(errors=block.errors)
                 continue
             part = _Part(self, block, self.layout(block.header))
-            # A workbook's repeated texts take their full room only here.
+            # The repeated texts of a workbook or Parquet file take their full room only here.
             size += part.size
             check_size(size, self.options.limits)
             if self.options.kind == PREDICTIONS:
@@ -194,6 +194,8 @@ class _Part:
         named_width = max(index for index, name in enumerate(header) if name) + 1
         rows, kept = [], []
         for row, found in zip(self.block.rows, self.block.cells, strict=True):
+            if not any(found) and found.count("") == len(found):
+                continue
             if (
                 len(found) != width
                 or unnamed

@@ -34,6 +34,11 @@ def undo(upload: Upload, actor: Principal, reason: str = "", with_dependents: bo
     if upload.undone_at:
         return []
     later = list(dependents(upload))
+    if final := next((one for one in (upload, *later) if one.final), None):
+        what = "It is" if final is upload else f"Upload {final.pk} relies on it, and is"
+        raise Refused(
+            f"{what} a customer's report or a ruling on a dispute, which cannot be undone.", status=409
+        )
     if later and not with_dependents:
         numbers = ", ".join(str(one.pk) for one in later[:20])
         raise Refused(

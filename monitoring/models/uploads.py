@@ -27,7 +27,12 @@ class Upload(models.Model):
     finished = models.BooleanField(default=True)
 
     # What undoing needs to know.
-    stored_at = models.DateTimeField(null=True, help_text="When it last added a row.")
+    stored_at = models.DateTimeField(
+        null=True, help_text="When it last added a prediction, or a label that counts."
+    )
+    final = models.BooleanField(
+        default=False, help_text="A customer's report or a ruling: it can't be undone."
+    )
     fields = models.JSONField(default=list)
     features = models.JSONField(default=list)
     settings_change = models.JSONField(null=True, help_text="The saved mapping before and after it.")

@@ -94,6 +94,11 @@ def test_harmless_liberties_are_taken_as_meant():
     assert record.fields == {"name": Output("é")}
 
 
+def test_a_decimal_feature_sent_as_text_is_a_number_but_a_code_is_not():
+    sent = {"id": "a", "timestamp": "2026-06-01", "fields": {}, "features": {"ocr": "0.97", "shop": "007"}}
+    assert records(json.dumps(sent))[0].features == {"ocr": 0.97, "shop": "007"}
+
+
 def test_labels_and_corrections_cannot_be_taken_for_each_other():
     label = {"id": "a", "field": "total", "value": None}
     assert "is a correction" in read_all(as_lines([label | {"source": "hitl"}]), "labels").errors[0].message

@@ -232,6 +232,13 @@ def test_erased_documents_cannot_be_taken_back(pipeline):
             undo(one, ADMIN, "test")
 
 
+def test_what_a_customer_said_cannot_be_taken_back(api, pipeline):
+    report = [LabelRecord("a", "total", "9", source="customer")]
+    receipts = [upload(pipeline, "corrections", report, final=final) for final in (False, True)]
+    assert [undo_by_api(api(), one, with_dependents=True).status_code for one in receipts] == [409, 409]
+    assert pipeline.corrections.count() == 1
+
+
 def test_undo_forgets_the_mapping_that_the_upload_saved(api, pipeline):
     predict(pipeline, [prediction()], mapping={"Doc": "id"})
     undo_by_api(api(), predict(pipeline, [prediction()], mapping={"doc": "url"}, positive_class="spam"))

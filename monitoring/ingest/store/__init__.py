@@ -70,6 +70,7 @@ def _upload(pipeline: Pipeline, kind: str, request: Request) -> Upload:
         name=request.name[:255],
         import_key=part.key if part else "",
         finished=not part,
+        final=request.final,
     )
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from accounts.models import log
 from monitoring import bulk
+from monitoring.bulk import Among
 from monitoring.contracts.pipelines import declared_fields
 from monitoring.ingest.records import Batch, Content, PredictionRecord, Refused, RowError
 from monitoring.ingest.store.receipt import Receipt, Request
@@ -18,7 +18,7 @@ _encode = msgspec.json.Encoder(order="deterministic").encode
 COLUMNS = "pipeline_id upload_id document day digest body timestamp document_class model_version latency_ms error url"
 
 
-class Arrival(NamedTuple):
+class Arrival(msgspec.Struct, gc=False):
     row: int
     record: PredictionRecord
     digest: int
@@ -44,12 +44,11 @@ def store_predictions(
 
     for chunk in bulk.chunks(replaced):
         Prediction.objects.filter(pk__in=[old.pk for old in chunk]).update(replaced_by=upload)
-    zone = ZoneInfo(pipeline.state.timezone)
+    zone, owners = ZoneInfo(pipeline.state.timezone), (pipeline.pk, upload.pk)
     days = [arrival.record.timestamp.astimezone(zone).date() for arrival in arrivals.values()]
     rows = (
         (
-            pipeline.pk,
-            upload.pk,
+            *owners,
             document,
             day.isoformat(),
             arrival.digest,
@@ -68,8 +67,8 @@ def store_predictions(
         # Usually few labels wait for a prediction, and it is quicker to go through those.
         waiting = list(truths.filter(day=None).values_list("document", flat=True)[: len(arrivals)])
         joined = arrivals.keys() & waiting if len(waiting) < len(arrivals) else arrivals.keys()
-        for chunk in bulk.chunks(list({*joined, *(old.document for old in replaced)})):
-            truths.filter(document__in=chunk).update(stale=True)
+        if documents := {*joined, *(old.document for old in replaced)}:
+            truths.filter(Among("document", documents)).update(stale=True)
     pipeline.touch([*days, *(old.day for old in replaced)], Change.PREDICTIONS)
 
 
@@ -102,23 +101,20 @@ def _header(of: PredictionRecord | Prediction) -> tuple[object, ...]:
 
 def _differing(upload: Upload, arrivals: dict[str, Arrival], receipt: Receipt) -> list[Prediction]:
     """Takes the retries out of the arrivals, and gives the stored predictions that the rest contradict."""
-    pipeline, differing, senders = upload.pipeline, [], set[int]()
-    for documents in bulk.chunks(list(arrivals)):
-        stored = pipeline.predictions.current().filter(document__in=documents)
-        found = list(stored.values_list("document", "digest", "upload"))
-        digests = {document: digest for document, digest, _ in found}
-        senders.update(sender for _, _, sender in found)
-        suspects = [document for document, digest in digests.items() if digest != arrivals[document].digest]
-        for old in pipeline.predictions.current().filter(document__in=suspects):
-            # Another file format may spell the same number another way: 2 and 2.0.
-            new = arrivals[old.document]
-            if (_header(old), old.content) != (new.header, decode_content(new.body)):
-                differing.append(old)
-                del digests[old.document]
-        receipt.unchanged += len(digests)
-        for document in digests:
-            del arrivals[document]
-    upload.rely_on(senders)
+    current, differing = upload.pipeline.predictions.current(), []
+    found = list(current.filter(Among("document", arrivals)).values_list("document", "digest", "upload"))
+    digests = {document: digest for document, digest, _ in found}
+    suspects = [document for document, digest in digests.items() if digest != arrivals[document].digest]
+    for old in current.filter(Among("document", suspects)) if suspects else ():
+        # Another file format may spell the same number another way: 2 and 2.0.
+        new = arrivals[old.document]
+        if (_header(old), old.content) != (new.header, decode_content(new.body)):
+            differing.append(old)
+            del digests[old.document]
+    receipt.unchanged += len(digests)
+    for document in digests:
+        del arrivals[document]
+    upload.rely_on({sender for _, _, sender in found})
     return differing
 
 
@@ -129,9 +125,10 @@ def _replaceable(
     request: Request,
     receipt: Receipt,
 ) -> list[Prediction]:
-    audited: set[str] = set()
-    for chunk in bulk.chunks([old.document for old in differing]):
-        audited.update(pipeline.audits.filter(document__in=chunk).values_list("document", flat=True))
+    if not differing:
+        return []
+    audits = pipeline.audits.filter(Among("document", [old.document for old in differing]))
+    audited = set(audits.values_list("document", flat=True))
     errors = []
     for old in differing:
         if objection := _objection(old, old.document in audited, request):

@@ -26,6 +26,8 @@ class Request:
     skip_errors: bool = False
     dry_run: bool = False
     part: Part | None = None
+    # What a customer has said or been told is not for staff to undo.
+    final: bool = False
     # To be saved for the next upload.
     mapping: dict[str, str] = field(default_factory=dict)
     positive_class: str = ""

@@ -12,6 +12,7 @@ from django.db.models import BooleanField, ExpressionWrapper, Q
 from accounts.models import log
 from monitoring import bulk
 from monitoring.audits.plans import PASSED_OVER, passed_over
+from monitoring.bulk import Among
 from monitoring.contracts.pipelines import declared_fields
 from monitoring.ingest.records import MAX_LISTED_ERRORS, Batch, LabelRecord, RowError, Value
 from monitoring.ingest.store.receipt import Receipt, Request
@@ -80,7 +81,6 @@ def store_truths(upload: Upload, batch: Batch[LabelRecord], request: Request, re
                 senders.update(version.upload for version in history)
     upload.rely_on(senders)
     if kept and not request.dry_run:
-        upload.stored_at = upload.received_at
         (_add_labels if are_labels else _add_corrections)(upload, kept)
         pipeline.touch()
     if are_labels and (not_counted := passed_over(pipeline, documents)):
@@ -117,22 +117,19 @@ def _json(value: Value) -> str:
 
 def predicted_documents(pipeline: Pipeline, documents: Sequence[str]) -> dict[str, bool]:
     """The documents that have a prediction, each with whether its values are gone."""
-    current = pipeline.predictions.current().values_list(
-        "document", ExpressionWrapper(Q(body=""), BooleanField())
-    )
-    return dict(row for chunk in bulk.chunks(documents) for row in current.filter(document__in=chunk))
+    current = pipeline.predictions.current().filter(Among("document", documents))
+    return dict(current.values_list("document", ExpressionWrapper(Q(body=""), BooleanField())))
 
 
 def _histories(pipeline: Pipeline, documents: Sequence[str], are_labels: bool) -> dict[Key, list[Version]]:
     histories: dict[Key, list[Version]] = defaultdict(list)
     truths, extra = (pipeline.labels, CHANCE) if are_labels else (pipeline.corrections, "source")
-    for chunk in bulk.chunks(documents):
-        rows = truths.filter(document__in=chunk).order_by("labelled_at", "id")
-        for document, field, at, value, sender, last in rows.values_list(
-            "document", "field", "labelled_at", "value_json", "upload", extra
-        ):
-            source, probability = ("", last) if are_labels else (last, None)
-            histories[document, field, source].append(Version(at, value, probability, sender))
+    rows = truths.filter(Among("document", documents)).order_by("labelled_at", "id")
+    for document, field, at, value, sender, last in rows.values_list(
+        "document", "field", "labelled_at", "value_json", "upload", extra
+    ):
+        source, probability = ("", last) if are_labels else (last, None)
+        histories[document, field, source].append(Version(at, value, probability, sender))
     return histories
 
 
@@ -202,21 +199,20 @@ def _add_labels(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None
     pipeline = upload.pipeline
     rows = ((*_row(upload, record, version), version.probability) for record, version in kept)
     bulk.insert(Label, f"{COLUMNS} inclusion_probability", rows)
+    documents = sorted({record.id for record, _ in kept})
     Audit.objects.bulk_create(
-        (
-            Audit(pipeline=pipeline, document=document)
-            for document in sorted({record.id for record, _ in kept})
-        ),
+        (Audit(pipeline=pipeline, document=document) for document in documents),
         update_conflicts=True,
         unique_fields=["pipeline", "document"],
         update_fields=["stale"],
     )
-    pipeline.state.last_label_at = upload.received_at
-    pipeline.state.save(update_fields=["last_label_at"])
+    # Labels that count for nothing must not keep a figure from going stale.
+    if passed_over(pipeline, documents) < len(documents):
+        pipeline.state.last_label_at = upload.stored_at = upload.received_at
+        pipeline.state.save(update_fields=["last_label_at"])
 
 
 def _add_corrections(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None:
     rows = ((*_row(upload, record, version), record.source) for record, version in kept)
     bulk.insert(Correction, f"{COLUMNS} source", rows)
-    for chunk in bulk.chunks(list({record.id for record, _ in kept})):
-        upload.pipeline.audits.filter(document__in=chunk).update(stale=True)
+    upload.pipeline.audits.filter(Among("document", {record.id for record, _ in kept})).update(stale=True)

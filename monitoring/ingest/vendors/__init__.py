@@ -10,7 +10,7 @@ from monitoring.ingest import json_text
 from monitoring.ingest.checks import Checker, encode
 from monitoring.ingest.options import PREDICTIONS, Options
 from monitoring.ingest.records import BLANK_LABEL, MAX_NAMES, Batch, Invalid, Refused, RowError
-from monitoring.ingest.source import Source
+from monitoring.ingest.source import Source, check_count
 from monitoring.ingest.times import Clock
 from monitoring.ingest.vendors import azure, google, label_studio, textract
 from monitoring.ingest.vendors.replies import Extraction
@@ -26,6 +26,8 @@ FORMATS = {
     "google": "Google Document AI",
     "label-studio": "Label Studio",
 }
+MAX_REPLY_LENGTH = 100 * 2**20
+MAX_REPLY_VALUES = 2_000_000
 _TIME_IN_NAME = re.compile(
     r"(?<!\d)(20\d\d)-(\d\d)-(\d\d)(?:[T_ ](\d\d)[-:.]?(\d\d)(?:[-:.]?(\d\d))?(Z)?)?(?!\d)"
 )
@@ -62,7 +64,7 @@ def _in_shape(options: Options) -> Iterator[None]:
 
 def _predictions(source: Source, options: Options) -> Iterator[Batch]:
     checker = Checker(options, Clock("timestamp", options))
-    text = "".join(source.text(options))
+    text = _whole(source, options)
     try:
         with _in_shape(options):
             found = SERVICES[options.format](json_text.parse(text))
@@ -78,6 +80,21 @@ def _predictions(source: Source, options: Options) -> Iterator[Batch]:
     if len(found) > 1:
         batch.notes.append("A reply held several documents; their ids end in #1, #2 and so on.")
     yield batch
+
+
+def _whole(source: Source, options: Options) -> str:
+    """A reply is parsed in one piece, at up to 200 bytes for each of its values."""
+    pieces, length, values = [], 0, 0
+    for piece in source.text(options):
+        pieces.append(piece)
+        length += len(piece)
+        values += sum(map(piece.count, "{[,"))
+        if length > MAX_REPLY_LENGTH or values > MAX_REPLY_VALUES:
+            raise Refused(
+                f"The reply is over the limit of {MAX_REPLY_LENGTH // 2**20} MB or {MAX_REPLY_VALUES:,} values.",
+                status=413,
+            )
+    return "".join(pieces)
 
 
 def _prediction(found: Extraction, source: Source, options: Options) -> dict[str, Any]:
@@ -110,32 +127,34 @@ def _labels(source: Source, options: Options) -> Iterator[Batch]:
 
     # A control that was left empty leaves no trace in its task, so only the other tasks reveal it.
     asked: set[str] = set()
-    for _, texts in json_text.items(source.text(options)):
+    for rows, texts in json_text.items(source.text(options)):
+        check_count(max(rows, default=0), options.limits)
         for text in texts:
             with suppress(Invalid):
                 asked.update(found.values if (found := annotation(text, set())) else ())
-    if len(asked) > MAX_NAMES:
-        raise Refused(f"{len(asked):,} fields are over the limit of {MAX_NAMES} a pipeline.")
+        if len(asked) > MAX_NAMES:
+            raise Refused(f"{len(asked):,} fields are over the limit of {MAX_NAMES} a pipeline.")
 
     checker = Checker(options, Clock("labelled_at", options))
     for rows, texts in json_text.items(source.text(options)):
-        notes: set[str] = set()
-        errors, labels = [], []
         for row, text in zip(rows, texts, strict=True):
+            notes: set[str] = set()
             try:
                 found = annotation(text, notes)
-                for name in sorted(asked - found.left_out) if found else ():
-                    assert found
-                    if name in found.values or options.blank == "absent":
-                        label = {"id": found.id, "field": name, "value": found.values.get(name)}
-                        with _in_shape(options):
-                            label |= {"labelled_at": found.labelled_at, "reviewer": found.reviewer}
-                            labels.append((row, encode(label).decode()))
-                    elif not options.blank:
-                        errors.append(RowError(row, name, BLANK_LABEL))
+                with _in_shape(options):
+                    batch = _task_labels(found, asked, row, checker) if found else Batch()
             except Invalid as fault:
-                errors.append(fault.at(row))
-        batch = checker.batch([row for row, _ in labels], [text for _, text in labels])
-        batch.errors += errors
-        batch.notes = sorted(notes)
-        yield batch
+                batch = Batch(errors=[fault.at(row)])
+            batch.notes = sorted(notes)
+            yield batch
+
+
+def _task_labels(found: label_studio.Annotation, asked: set[str], row: int, checker: Checker) -> Batch:
+    about = {"id": found.id, "labelled_at": found.labelled_at, "reviewer": found.reviewer}
+    blank = asked - found.left_out - found.values.keys()
+    values = found.values | dict.fromkeys(blank if checker.options.blank == "absent" else ())
+    texts = [encode(about | {"field": name, "value": values[name]}).decode() for name in sorted(values)]
+    batch = checker.batch([row] * len(texts), texts)
+    if not checker.options.blank:
+        batch.errors += [RowError(row, name, BLANK_LABEL) for name in sorted(blank)]
+    return batch

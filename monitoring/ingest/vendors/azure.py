@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from monitoring.ingest.records import Invalid
-from monitoring.ingest.vendors.replies import Extraction, each, get, mean
+from monitoring.ingest.vendors.replies import Extraction, documents_in, each, get, mean
 
 # For fields that have no printed text, or whose text (":selected:") is not their value.
 _MARKS = ("selectionMark", "signature", "boolean")
@@ -25,7 +25,7 @@ def extractions(reply: Any) -> list[Extraction]:
         raise Invalid(
             f"The model {get(result, 'modelId')} extracts no fields. Use an invoice or custom model."
         )
-    documents = each(result, "documents")
+    documents = documents_in(result, "documents")
     return [_document(reply, result, document, len(documents) > 1) for document in documents or [{}]]
 
 

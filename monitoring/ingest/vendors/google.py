@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from monitoring.ingest.records import Invalid
+from monitoring.ingest.records import MAX_VALUE_LENGTH, Invalid
 from monitoring.ingest.vendors.replies import Extraction, each, get, mean
 
 
@@ -68,11 +68,19 @@ def _value(document: Any, entity: Any) -> str | bool | None:
     for kind in ("booleanValue", "signatureValue"):
         if (flag := get(normalized, kind)) is not None:
             return flag
-    segments = each(entity, "textAnchor", "textSegments")
-    text = document.get("text") or ""
-    anchored = "".join(text[int(get(s, "startIndex") or 0) : int(get(s, "endIndex") or 0)] for s in segments)
-    printed = get(entity, "mentionText") or get(entity, "textAnchor", "content") or anchored
+    printed = (
+        get(entity, "mentionText") or get(entity, "textAnchor", "content") or _anchored(document, entity)
+    )
     return printed or get(normalized, "text") or None
+
+
+def _anchored(document: Any, entity: Any) -> str:
+    text, found = document.get("text") or "", ""
+    for segment in each(entity, "textAnchor", "textSegments"):
+        found += text[int(get(segment, "startIndex") or 0) : int(get(segment, "endIndex") or 0)]
+        if len(found) > MAX_VALUE_LENGTH:
+            raise Invalid(f"An entity's text is over the limit of {MAX_VALUE_LENGTH:,} characters.")
+    return found
 
 
 def _add_entities(found: Extraction, document: Any, entities: list[Any], parent: str) -> None:

@@ -7,7 +7,9 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
-from monitoring.ingest.records import Output, Value
+from monitoring.ingest.records import MAX_NAMES, Invalid, Output, Value
+
+MAX_DOCUMENTS = 1000
 
 
 @cache
@@ -29,6 +31,12 @@ def get(reply: Any, *path: str) -> Any:
 
 def each(reply: Any, *path: str) -> list[Any]:
     return list(get(reply, *path) or [])
+
+
+def documents_in(reply: Any, name: str) -> list[Any]:
+    if len(documents := each(reply, name)) > MAX_DOCUMENTS:
+        raise Invalid(f"The reply is over the limit of {MAX_DOCUMENTS:,} documents.")
+    return documents
 
 
 def mean(confidences: Iterable[float | None]) -> float | None:
@@ -56,6 +64,8 @@ class Extraction:
             if None not in (value, earlier.value) and value != earlier.value:
                 self.notes.add("Where a field had several values, the most confident one was kept.")
         self.fields[name] = max(candidates, key=lambda out: (out.value is not None, out.confidence or 0))
+        if len(self.fields) > MAX_NAMES:
+            raise Invalid(f"The reply's fields are over the limit of {MAX_NAMES} a pipeline.")
 
     def leave_out(self, name: str) -> None:
         self.notes.add(f"Repeated line items ({name}) were left out.")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from monitoring.ingest.records import Invalid
-from monitoring.ingest.vendors.replies import Extraction, each, get, mean
+from monitoring.ingest.vendors.replies import Extraction, documents_in, each, get, mean
 
 _UNUSABLE = {
     "FAILED": "failed",
@@ -23,7 +23,7 @@ def extractions(reply: Any) -> list[Extraction]:
             "The reply has a NextToken, so it is only a part of the result. Join all the parts first."
         )
     if "ExpenseDocuments" in reply:
-        return [_expense(reply, pages) for pages in _by_invoice(each(reply, "ExpenseDocuments"))]
+        return [_expense(reply, pages) for pages in _by_invoice(documents_in(reply, "ExpenseDocuments"))]
     if any(block["BlockType"] == "QUERY" for block in each(reply, "Blocks")):
         return [_answers(reply)]
     raise Invalid("The reply has neither ExpenseDocuments nor QUERY blocks. Use AnalyzeExpense or Queries.")
