@@ -6,6 +6,7 @@ x-assay: &assay
   restart: unless-stopped
   env_file: .env
   environment:
+    ASSAY_SECRET_KEY: ${ASSAY_SECRET_KEY:?every container needs the same one}
     DATABASE_URL: postgres://assay:${POSTGRES_PASSWORD:?}@postgres/assay
     REDIS_URL: redis://redis/0
   depends_on:

@@ -19,14 +19,12 @@ FIGURES = [field.name for field in Reading._meta.concrete_fields if field.name n
 
 
 def update_readings(lease: Lease, changes: Changes) -> None:
+    # Where brought and drawn days can share a window, a brought day weighs as much as its predictions.
+    audited = changes.audits | (changes.predictions if lease.pipeline.sampling_plans.exists() else set())
     for sla in lease.pipeline.slas.prefetch_related("versions"):
         restated: set[date] = set()
         for terms in sla.versions.all():
-            days = (
-                changes.audits
-                if terms.measure.audited
-                else changes.audits | changes.predictions | changes.corrections
-            )
+            days = audited if terms.measure.audited else audited | changes.predictions | changes.corrections
             _retally(lease, terms, days)
             reach = timedelta(days=max(terms.window_days, HISTORY_DAYS) - 1)
             for first, last in _runs(days):
