@@ -15,6 +15,8 @@ from monitoring.ingest.records import LabelRecord, Refused
 from monitoring.ingest.settings import describe
 from monitoring.ingest.undo import undo
 from monitoring.models.audits import Outcome
+from operations.erasure import erase
+from operations.retention import drop_expired, set_retention
 from tests.factories import NOON, TODAY, add_sla, label, predict, prediction, settle, upload
 from tests.ingest.files import as_csv, as_lines, as_parquet, as_xlsx, records
 
@@ -226,10 +228,20 @@ def test_undoing_is_no_way_around_the_rule_for_audited_predictions(api, pipeline
 def test_erased_documents_cannot_be_taken_back(pipeline):
     predict(pipeline, [prediction("a")])
     label(pipeline, {"a": {"total": "9"}})
-    pipeline.predictions.update(body="")
+    erase(pipeline, "a", reason="Asked for", actor="test")
     for one in pipeline.uploads.all():
         with pytest.raises(Refused, match="erased"):
             undo(one, ADMIN, "test")
+
+
+def test_a_day_that_retention_has_sealed_cannot_be_taken_back(pipeline, clock):
+    predict(pipeline, [prediction("a", TODAY - timedelta(days=500))])
+    set_retention(pipeline.customer, 400, actor="test")
+    clock.shift(timedelta(days=2))
+    settle(pipeline)
+    drop_expired()
+    with pytest.raises(Refused, match="retention"):
+        undo(pipeline.uploads.get(), ADMIN, "test")
 
 
 def test_what_a_customer_said_cannot_be_taken_back(api, pipeline):

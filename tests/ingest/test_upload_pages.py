@@ -29,6 +29,13 @@ UPLOADS = "/staff/customers/acme/pipelines/invoices/uploads/"
             {"PO Number": "fields.po_number.value", "File": "id", "Date": "timestamp"}
             | {"Total": "fields.total.value", "Total conf": "fields.total.confidence"},
         ),
+        (
+            "predictions",
+            [],
+            {"No": "id", "Date": "fields.date.value", "Date conf": "fields.date.confidence"}
+            | {"Scanned on": "timestamp"},
+        ),
+        ("labels", ["total"], {"Receipt": "id", "Total": "fields.total.value"}),
         ("labels", ["total"], {"Invoice no": "id", "TOTAL": "fields.total.value", "Notes": "ignore"}),
         ("labels", [], {"Doc": "id", "Field name": "field", "Correct value": "value", "Batch": "ignore"}),
     ],
@@ -62,6 +69,17 @@ def test_the_page_asks_what_it_cannot_tell(signed_in, pipeline):
     reply = post(signed_in("reviewer"), b"id,total\na,\n")
     assert [field.name for field in reply.context["asked"]] == ["blank", "remember_blank"]
     assert 'value="import"' not in reply.text
+    assert "truly absent.</td>" in reply.text
+
+
+def test_a_log_is_mapped_by_its_values_and_its_truth_joins_its_one_field(signed_in, pipeline):
+    log = b"instant,dteday,cnt,predicted\n1,15-06-2026,16,14.5\n2,15-06-2026,40,41\n"
+    chosen = {"column-2": "cnt", "role-2": "fields.truth", "name-2": "cnt"}
+    assert post(signed_in(), log, kind="predictions", step="import", **chosen).status_code == 302
+    assert [(one.document, one.field, one.value) for one in pipeline.labels.order_by("id")] == [
+        ("1", "prediction", "16"),
+        ("2", "prediction", "40"),
+    ]
 
 
 @pytest.mark.parametrize("name", ["predictions", "labels-wide", "labels-long", "corrections"])

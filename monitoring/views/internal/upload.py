@@ -1,5 +1,6 @@
 """The upload page. The browser keeps the file and sends it for each step, so no copy stays on the server."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -14,7 +15,7 @@ from monitoring.ingest import blank_files
 from monitoring.ingest.columns import IGNORE
 from monitoring.ingest.forms import OptionsForm, check_mapping
 from monitoring.ingest.options import PREDICTIONS, REQUEST_LIMITS
-from monitoring.ingest.records import Refused
+from monitoring.ingest.records import Refused, RowError
 from monitoring.ingest.rehearsal import rehearse
 from monitoring.ingest.settings import change_settings, describe
 from monitoring.ingest.source import Source, check_size
@@ -54,12 +55,35 @@ LABEL_ROLES = {
     IGNORE: "Leave out",
 }
 
+ENCODINGS = {
+    "": "UTF-8, or as the file says",
+    "windows-1252": "Windows: Americas, western Europe",
+    "windows-1250": "Windows: central Europe",
+    "windows-1251": "Windows: Cyrillic",
+    "windows-1253": "Windows: Greek",
+    "windows-1254": "Windows: Turkish",
+    "windows-1255": "Windows: Hebrew",
+    "windows-1256": "Windows: Arabic",
+    "windows-1257": "Windows: Baltic",
+    "shift_jis": "Windows: Japanese",
+    "gbk": "Windows: simplified Chinese",
+    "big5": "Windows: traditional Chinese",
+    "euc-kr": "Windows: Korean",
+    "macintosh": "Mac: western",
+    "utf-16le": "UTF-16",
+}
+# A refusal's closing advice on which option to give. Here the option itself is shown.
+_ADVICE = re.compile(rf"(?<=\.) (?:(?!\. ).)*(?:\b(?:{'|'.join(OptionsForm.base_fields)})=|a mapping like).*")
+
 
 class UploadForm(OptionsForm):
     kind = forms.ChoiceField(
         label="The file holds", choices=Kind, initial=Kind.LABELS, widget=forms.RadioSelect
     )
     file = forms.FileField(allow_empty_file=True)
+    encoding = forms.ChoiceField(
+        choices=ENCODINGS, required=False, help_text="Excel saves a plain CSV as Windows does in its region."
+    )  # type: ignore[assignment]
     dry_run = forms.BooleanField(required=False, disabled=True)  # type: ignore[assignment]
     replace = forms.BooleanField(label="Replace stored predictions that differ", required=False)  # type: ignore[assignment]
     remember_blank = forms.BooleanField(
@@ -91,6 +115,7 @@ def upload(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
         "templates": blank_files.TEMPLATES,
         "limits": REQUEST_LIMITS,
     }
+    refusal = None
     if request.method != "POST":
         kind = request.GET.get("kind") or (Kind.LABELS if found.state.predictions else Kind.PREDICTIONS)
         form = UploadForm(initial={"kind": kind})
@@ -98,11 +123,18 @@ def upload(request: HttpRequest, customer: str, pipeline: str) -> HttpResponse:
         try:
             if imported := _take_step(request, found, form.cleaned_data, context):
                 return imported
-        except Refused as refusal:
-            context["refusal"] = refusal
-    context["asked"], context["others"] = form.options(context.get("refusal"))
+        except Refused as refused:
+            refusal = refused
+    context["asked"], context["others"] = form.options(refusal)
+    if refusal:
+        context["refusal"] = _without_advice(refusal)
     template = "_upload_result.html" if "X-Fragment" in request.headers else "upload.html"
     return render(request, f"staff/uploads/{template}", context | {"form": form})
+
+
+def _without_advice(refusal: Refused) -> Refused:
+    errors = [RowError(error.row, error.field, _ADVICE.sub("", error.message)) for error in refusal.errors]
+    return Refused(_ADVICE.sub("", refusal.detail.removeprefix("Nothing was stored: ")), errors)
 
 
 def _take_step(
@@ -134,6 +166,11 @@ def _confirmed(request: HttpRequest, columns: list[Column]) -> dict[str, str]:
         if request.POST.get(f"column-{index}", "").split() == column.header.split():
             name = request.POST.get(f"name-{index}", "").strip() or column.name
             column.target = target_of(request.POST.get(f"role-{index}", IGNORE), name)
+    # With one field, a confidence or a true value can only be that field's.
+    if len(fields := [column.name for column in columns if column.role == "fields.value"]) == 1:
+        for column in columns:
+            if column.role.startswith("fields.") and column.target != column.usual:
+                column.target = target_of(column.role, fields[0])
     mapping = {column.header: column.target for column in columns if column.target != column.usual}
     try:
         check_mapping(mapping)
