@@ -91,6 +91,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000;"
         "PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864",
     }
+FILE_UPLOAD_HANDLERS = ["monitoring.ingest.receiving.NamelessFiles"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES: dict[str, Any] = {"files": {"BACKEND": "accounts.cache.Files", "LOCATION": DATA_DIR / "cache"}}
 CACHES["default"] = CACHES["files"]

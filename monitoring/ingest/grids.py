@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import IO, Any
 
 from monitoring.ingest import json_text, unpacker
 from monitoring.ingest.cells import ABSENT
@@ -133,34 +133,38 @@ def workbook_blocks(source: Source, options: Options) -> Iterator[Block]:
 
 
 def _sheet_parts(source: Source, options: Options) -> Iterator[tuple[str, list[Row]]]:
-    with source.unpacked(options.limits) as path:
-        size = path.stat().st_size
+    with source.unpacked(options.limits) as file:
+        size = file.tell()
         # The older formats are not zipped, and a damaged file is for the reader to report.
         with (
             suppress(zipfile.BadZipFile, NotImplementedError, ValueError, OSError),
-            zipfile.ZipFile(path) as zipped,
+            zipfile.ZipFile(file) as zipped,
         ):
             size = sum(member.file_size for member in zipped.infolist())
         check_size(size, options.limits)
         # A sheet is held whole.
         memory = min(200 * 2**20 + 6 * size, MAX_WORKBOOK_MEMORY)
-        yield from _unpacked(source, memory, "workbook", str(path), options.sheet)
+        yield from _unpacked(source, file, memory, "workbook", options.sheet)
 
 
 def parquet_blocks(source: Source, options: Options) -> Iterator[Block]:
     done = 0
-    with source.unpacked(options.limits) as path:
-        for names, columns in _unpacked(source, PARQUET_MEMORY, "parquet", str(path)):
+    with source.unpacked(options.limits) as file:
+        for names, columns in _unpacked(source, file, PARQUET_MEMORY, "parquet"):
             cells: list[Row] = list(zip(*columns, strict=True))
             yield Block(_names(names), list(range(done + 1, done + 1 + len(cells))), cells)
             done += len(cells)
 
 
-def _unpacked(source: Source, memory: int, *arguments: str) -> Iterator[tuple[Any, list[Any]]]:
+def _unpacked(
+    source: Source, file: IO[bytes], memory: int, *arguments: str
+) -> Iterator[tuple[Any, list[Any]]]:
     command = [sys.executable, "-P", unpacker.__file__, str(memory), *arguments]
     # Otherwise both libraries reserve memory that they never use, which counts against the cap.
     frugal = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=frugal) as reader:
+    with subprocess.Popen(
+        command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=frugal
+    ) as reader:
         assert reader.stdout
         try:
             while not isinstance(part := pickle.load(reader.stdout), str):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 import webencodings
@@ -87,12 +87,12 @@ class Source:
             ) from error
 
     @contextmanager
-    def unpacked(self, limits: Limits | None) -> Iterator[Path]:
-        """A plain file, for the formats that are read out of order."""
-        with NamedTemporaryFile() as copy:
+    def unpacked(self, limits: Limits | None) -> Iterator[IO[bytes]]:
+        """A plain file, for the formats that are read out of order. With no name, it goes with the process."""
+        with TemporaryFile() as copy:
             copy.writelines(self.chunks(limits))
             copy.flush()
-            yield Path(copy.name)
+            yield copy
 
     def _open(self) -> IO[bytes]:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")

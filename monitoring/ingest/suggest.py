@@ -73,10 +73,14 @@ def suggest(source: Source, options: Options) -> list[Column]:
     known = Columns(options)
     columns = []
     for index, (header, target) in enumerate(zip(block.header, known.targets(block.header), strict=True)):
-        cells = [str(row[index]) for row in block.cells[:200] if index < len(row) and not is_blank(row[index])]
+        cells = [
+            str(row[index]) for row in block.cells[:200] if index < len(row) and not is_blank(row[index])
+        ]
         if header:
             distinct = len(set(cells)) == len(cells) > 0
-            columns.append(Column(header, [cell[:40] for cell in cells[:3]], distinct, target or "", target or ""))
+            columns.append(
+                Column(header, [cell[:40] for cell in cells[:3]], distinct, target or "", target or "")
+            )
     if options.kind == PREDICTIONS:
         _claim_prediction_columns(columns, known, options)
     else:

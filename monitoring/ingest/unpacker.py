@@ -1,4 +1,4 @@
-"""Prints the rows of a workbook or a Parquet file as pickles. It runs as a process of its own, under a memory cap.
+"""Turns a workbook or a Parquet file into pickled rows, as a process of its own under a memory cap.
 
 A file of a few kilobytes can ask for gigabytes, with one cell in the far corner or one long text used
 a million times, and the libraries that read it may abort the process when memory runs out.
@@ -10,7 +10,7 @@ import resource
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, BinaryIO
 
 CELLS_A_BLOCK = 100_000
 
@@ -22,7 +22,7 @@ class Unreadable(Exception):
     pass
 
 
-def workbook(path: str, wanted: str) -> Iterator[Part]:
+def workbook(file: BinaryIO, wanted: str) -> Iterator[Part]:
     # Each library is imported only by the process that needs it.
     import python_calamine as calamine
 
@@ -33,8 +33,7 @@ def workbook(path: str, wanted: str) -> Iterator[Part]:
         return cell.value if isinstance(cell, calamine.CellError) else cell
 
     try:
-        with open(path, "rb") as file:
-            book = calamine.CalamineWorkbook.from_filelike(file)
+        book = calamine.CalamineWorkbook.from_filelike(file)
         for about in book.sheets_metadata:
             chosen = about.name == wanted if wanted else about.visible == calamine.SheetVisibleEnum.Visible
             if not chosen or about.typ != calamine.SheetTypeEnum.WorkSheet:
@@ -55,7 +54,7 @@ def workbook(path: str, wanted: str) -> Iterator[Part]:
         ) from error
 
 
-def parquet(path: str) -> Iterator[Part]:
+def parquet(stream: BinaryIO) -> Iterator[Part]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -70,7 +69,7 @@ def parquet(path: str) -> Iterator[Part]:
         return (column if typed else column.cast(pa.string())).to_pylist()
 
     try:
-        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16)
+        file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**16)
         for leaf in file.schema:
             if leaf.max_repetition_level:
                 name = leaf.path.split(".list.")[0][:60]
@@ -87,15 +86,17 @@ def parquet(path: str) -> Iterator[Part]:
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise Unreadable(f"The file is not readable Parquet: {str(error).replace(path, '')[:200]}") from error
+        raise Unreadable(f"The file is not readable Parquet: {str(error)[:200]}") from error
 
 
-def main(memory: str, kind: str, *arguments: str) -> None:
+def main(memory: str, kind: str, sheet: str = "") -> None:
     with contextlib.suppress(ValueError):  # macOS takes no such cap.
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory), int(memory)))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    file = sys.stdin.buffer
+    file.seek(0)
     try:
-        for part in workbook(*arguments) if kind == "workbook" else parquet(*arguments):
+        for part in workbook(file, sheet) if kind == "workbook" else parquet(file):
             pickle.dump(part, sys.stdout.buffer)
     except Unreadable as error:
         pickle.dump(str(error), sys.stdout.buffer)
