@@ -38,6 +38,7 @@ READS = [
     "/staff/alerts/",
     "/staff/alerts/?state=active&owner=nobody",
     "/staff/alerts/?state=resolved",
+    "/staff/alerts/?customer=c0",
     "/staff/alerts/?kind=plan",
     "/staff/alerts/1/",
     "/api/v1/alerts/",

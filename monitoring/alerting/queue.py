@@ -10,13 +10,14 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet, NumberFilter
 
 from monitoring.models.alerts import Alert, AlertKind, AlertState, Priority
 from monitoring.models.outbox import MessageState
+from monitoring.models.pipelines import Pipeline
 
 ACTIVE = "active"
 NOBODY = "nobody"
 
 
 def all_alerts() -> QuerySet[Alert]:
-    return Alert.objects.select_related("pipeline__customer", "owner", "sla")
+    return Alert.objects.prefetch_related("pipeline__customer", "owner", "sla")
 
 
 def in_state(alerts: QuerySet[Alert], state: str) -> QuerySet[Alert]:
@@ -28,12 +29,16 @@ def in_state(alerts: QuerySet[Alert], state: str) -> QuerySet[Alert]:
 
 
 class AlertFilter(FilterSet):
-    customer = CharFilter("pipeline__customer__slug", help_text="A customer's slug.")
-    pipeline = CharFilter("pipeline__slug", help_text="A pipeline's slug.")
+    customer = CharFilter("customer__slug", method="by_pipeline", help_text="A customer's slug.")
+    pipeline = CharFilter("slug", method="by_pipeline", help_text="A pipeline's slug.")
     priority = ChoiceFilter(choices=Priority.choices)
     kind = ChoiceFilter(choices=AlertKind.choices)
     state = ChoiceFilter(choices=[(ACTIVE, "Open or acknowledged"), *AlertState.choices], method="by_state")
     owner = CharFilter(method="by_owner", help_text="An e-mail address, or `nobody`.")
+
+    def by_pipeline(self, alerts: QuerySet[Alert], name: str, slug: str) -> QuerySet[Alert]:
+        # In a query with no join, SQLite sorts only a page of each pipeline’s alerts.
+        return alerts.filter(pipeline__in=Pipeline.objects.filter(**{name: slug}))
 
     def by_state(self, alerts: QuerySet[Alert], name: str, state: str) -> QuerySet[Alert]:
         return in_state(alerts, state)

@@ -82,7 +82,7 @@ class Alert(models.Model):
     announce_at = models.DateTimeField(null=True, help_text="The next reminder, or the end of its silence.")
 
     state = models.CharField(max_length=12, choices=AlertState, default=AlertState.OPEN)
-    owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="alerts")
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, related_name="alerts", db_index=False)
     checked = models.JSONField(default=list, help_text="The steps of the checklist that are done.")
     acknowledged_at = models.DateTimeField(null=True, help_text="When somebody first responded.")
     snoozed_until = models.DateField(null=True)
@@ -97,10 +97,17 @@ class Alert(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["priority", "opened_at", "id", "state"],
+                # The last four let it count a filtered queue without reading rows.
+                fields=["priority", "opened_at", "id", "state", "owner", "kind", "resolved_at"],
                 condition=Q(resolved_at=None),
                 name="alert_queue",
             ),
+            models.Index(
+                fields=["pipeline", "priority", "opened_at", "id", "state", "resolved_at"],
+                condition=Q(resolved_at=None),
+                name="alert_queue_by_pipeline",
+            ),
+            models.Index(fields=["state", "resolved_at"], condition=Q(state="resolved"), name="resolved_alerts"),
             models.Index(fields=["opened_at"], name="alerts_by_age"),
             models.Index(
                 fields=["announce_at"], condition=Q(announce_at__isnull=False), name="alerts_to_announce"
