@@ -60,7 +60,7 @@ def queue_mail(
     return message
 
 
-def release(message: Message, *, by_staff: bool = True, **rewritten: Any) -> bool:
+def release(message: Message, **rewritten: Any) -> bool:
     """Staff send mail that waited for a server, with its recipients or words brought up to date."""
     state = MessageState.QUEUED if settings.EMAIL_URL else MessageState.UNSENT
     return _move(message, [MessageState.UNSENT], state=state, due_at=now(), **rewritten)

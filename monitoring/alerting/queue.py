@@ -37,7 +37,7 @@ class AlertFilter(FilterSet):
     owner = CharFilter(method="by_owner", help_text="An e-mail address, or `nobody`.")
 
     def by_pipeline(self, alerts: QuerySet[Alert], name: str, slug: str) -> QuerySet[Alert]:
-        # In a query with no join, SQLite sorts only a page of each pipeline’s alerts.
+        # In a query with no join, SQLite sorts only a page of each pipeline's alerts.
         return alerts.filter(pipeline__in=Pipeline.objects.filter(**{name: slug}))
 
     def by_state(self, alerts: QuerySet[Alert], name: str, state: str) -> QuerySet[Alert]:

@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -19,6 +19,7 @@ from monitoring.alerting.proof import proof_of
 from monitoring.alerting.routing import silence_of
 from monitoring.alerting.statistics import statistics
 from monitoring.charts.alerts import arrivals_chart, volume_chart
+from monitoring.charts.changes import marked
 from monitoring.charts.trend import recent_points, trend_chart
 from monitoring.models.alerts import Alert, AlertKind, AlertState, Decision, Silence
 from monitoring.models.incidents import Incident
@@ -43,16 +44,19 @@ def dialogs(request: HttpRequest) -> dict[str, Any]:
 def alert_queue(request: HttpRequest) -> HttpResponse:
     chosen = {name: value for name, value in request.GET.items() if value and name != "page"}
     state = chosen.setdefault("state", queue.ACTIVE)
-    found = queue.AlertFilter(chosen, queue.all_alerts().defer("evidence"))
+    found = queue.AlertFilter(chosen, Alert.objects.all())
     alerts = found.qs if found.is_valid() else found.qs.none()
     is_past = state == AlertState.RESOLVED
     ordered = alerts.order_by("-resolved_at", "-id") if is_past else queue.most_urgent_first(alerts)
-    page = Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
+    # Ids come from an index alone, so only this page's rows are read.
+    page = Paginator(ordered.values_list("pk", flat=True), PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = queue.all_alerts().defer("evidence").in_bulk(list(page))
+    shown = [rows[pk] for pk in page if pk in rows]
     silences = list(Silence.objects.filter(ends_at__gt=now()))
     context = {
         "page": page,
-        "groups": queue.grouped(page),
-        "silenced": {alert.pk for alert in page if not is_past and silence_of(alert, silences)},
+        "groups": queue.grouped(shown),
+        "silenced": {alert.pk for alert in shown if not is_past and silence_of(alert, silences)},
         "state": state,
         "tabs": forms.TABS,
         "filter_form": forms.QueueFilterForm(chosen),
@@ -81,17 +85,21 @@ def alert_page(request: HttpRequest, pk: int) -> HttpResponse:
     if alert.pipeline and not alert.cleared_at:
         incidents = Incident.objects.open().filter(sla__pipeline=alert.pipeline)
         context["incident"] = incidents.filter(sla=alert.sla_id).first() or incidents.first()
-    if sla := alert.sla:
-        context["trend"] = trend_chart(sla, recent_points(sla, last_day(alert), CHART_DAYS))
-    if alert.pipeline and alert.kind == AlertKind.PREDICTIONS_STOPPED:
-        context["arrivals"] = arrivals_chart(alert.pipeline, last_day(alert), CHART_DAYS)
-    return render(request, "staff/alerts/alert.html", context | dialogs(request))
+    return render(request, "staff/alerts/alert.html", context | charts(alert) | dialogs(request))
 
 
-def last_day(alert: Alert) -> date:
-    """An old alert's chart stays on its own weeks."""
-    assert alert.customer
-    return alert.customer.date_of(min(now(), (alert.cleared_at or now()) + timedelta(days=30)))
+def charts(alert: Alert) -> dict[str, Any]:
+    if alert.pipeline is None:
+        return {}
+    # An old alert's chart stays on its own weeks.
+    last = alert.pipeline.customer.date_of(min(now(), (alert.cleared_at or now()) + timedelta(days=30)))
+    changes = alert.pipeline.changes.filter(day__range=(last - timedelta(days=CHART_DAYS), last))
+    if alert.kind == AlertKind.PREDICTIONS_STOPPED:
+        return {"arrivals": marked(arrivals_chart(alert.pipeline, last, CHART_DAYS), changes)}
+    if alert.sla:
+        marks = [(change.day, change.label) for change in changes]
+        return {"trend": trend_chart(alert.sla, recent_points(alert.sla, last, CHART_DAYS), marks)}
+    return {}
 
 
 @allow(STAFF)
