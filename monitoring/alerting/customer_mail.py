@@ -5,11 +5,9 @@ from django.urls import reverse
 from accounts.models import Customer
 from monitoring.alerting import wording
 from monitoring.alerting.breaches import RECOVERY_DAYS, below_target, on_target
-from monitoring.alerting.letters import Letter, Section
+from monitoring.alerting.letters import AMBER, GREEN, GREY, RED, Letter, Section
 from monitoring.models.incidents import Incident, Notice, NoticeKind
 from monitoring.models.slas import Reading, Sla
-
-AMBER, RED, GREEN, GREY = "#9a5b00", "#b42318", "#17754a", "#586074"
 
 
 def letter_for(notice: Notice) -> Letter:

@@ -62,7 +62,8 @@ def _check(pipeline: Pipeline) -> None:
         elif audits_due and audits_due <= now():
             _report(pipeline, AlertKind.AUDITS_STOPPED, "audit label", last_label)
         ahead = [due for due in (predictions_due, audits_due, now() + CHECK_EVERY) if due and due >= now()]
-        FeedCheck(pipeline.pk, seen.revision, seen.evaluated_revision, due_at=min(ahead)).save()
+        revisions = {"revision": seen.revision, "evaluated_revision": seen.evaluated_revision}
+        FeedCheck(pipeline=pipeline, due_at=min(ahead), **revisions).save()
 
 
 def _predictions_due(pipeline: Pipeline, last: datetime) -> datetime:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.template.loader import render_to_string
 
+AMBER, BLUE, GREEN, GREY, RED = "#9a5b00", "#2f4fc4", "#17754a", "#586074", "#b42318"
+
 
 @dataclass(frozen=True)
 class Section:
@@ -23,7 +25,7 @@ class Letter:
     action: str
     path: str
     footer: str
-    colour: str = "#2f4fc4"
+    colour: str = BLUE
 
     @property
     def subject(self) -> str:

@@ -107,7 +107,9 @@ class Alert(models.Model):
                 condition=Q(resolved_at=None),
                 name="alert_queue_by_pipeline",
             ),
-            models.Index(fields=["state", "resolved_at"], condition=Q(state="resolved"), name="resolved_alerts"),
+            models.Index(
+                fields=["state", "resolved_at"], condition=Q(state="resolved"), name="resolved_alerts"
+            ),
             models.Index(fields=["opened_at"], name="alerts_by_age"),
             models.Index(
                 fields=["announce_at"], condition=Q(announce_at__isnull=False), name="alerts_to_announce"

@@ -34,6 +34,16 @@ def test_users_text_stays_text(finding, slack, smtp, deliver):
     assert "&lt;a href=x&gt;" in mail.get_body("html").get_content()
 
 
+def test_mail_links_to_its_alert_or_to_all_of_them(finding, smtp, admin, deliver):
+    alert = finding("a")
+    deliver()
+    finding("b"), finding("c")
+    deliver()
+    one, both = (mail.get_body("plain").get_content() for mail in smtp.received)
+    assert alert.link in one
+    assert all(words in both for words in ("b moved", "c moved", "/alerts/?customer=acme&pipeline=invoices"))
+
+
 def test_a_storm_of_long_alerts_keeps_within_each_services_limits(finding, slack, pagerduty, deliver):
     for number in range(125):
         finding(f"p1 {number}", "P1", summary="é<" * 2000)

@@ -7,28 +7,41 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 from django.core.mail.backends.smtp import EmailBackend as SmtpBackend
 from django.core.mail.message import sanitize_address
-from django.template.loader import render_to_string
+from django.urls import reverse
 
 from monitoring.alerting.channels.base import Rejected, TryLater, cut, headline
+from monitoring.alerting.letters import AMBER, GREEN, RED, Letter
+from monitoring.models.alerts import AlertState, Priority
 from monitoring.models.outbox import Action, Message
 
 Refusals = dict[str, tuple[int, bytes]]
 
 
+def alert_letter(batch: list[Message]) -> Letter:
+    first = batch[0]
+    priority = min(message.facts["priority"] for message in batch)
+    resolved = first.action == Action.RESOLVE
+    filters = {name: first.facts[name] or "" for name in ("customer", "pipeline")}
+    queue = reverse("alerts", query=filters | ({"state": AlertState.RESOLVED} if resolved else {}))
+    reason = "its admins, because no channel takes this priority or a channel did not answer"
+    return Letter(
+        label="Resolved" if resolved else f"{priority} alert",
+        headline=first.facts["place"],
+        paragraphs=[message.facts["summary"] for message in batch],
+        sections=[],
+        action="Open the alert" if len(batch) == 1 else "Open the alerts",
+        path=reverse("alert", args=[first.alert_id]) if len(batch) == 1 else queue,
+        footer=f"Assay sent this to {f'the channel “{first.channel}”' if first.channel else reason}.",
+        colour=GREEN if resolved else RED if priority == Priority.P1 else AMBER,
+    )
+
+
 def compose(batch: list[Message]) -> EmailMultiAlternatives:
     first = batch[0]
-    text, html = first.text, first.html
-    if first.action != Action.NOTE:
-        context = {
-            "alerts": [message.facts for message in batch],
-            "place": first.facts["place"],
-            "resolved": first.action == Action.RESOLVE,
-            "channel": first.channel,
-        }
-        text, html = (render_to_string(f"alerts/mail.{form}", context) for form in ("txt", "html"))
+    words = first if first.action == Action.NOTE else alert_letter(batch)
     mail = EmailMultiAlternatives(
         cut(" ".join(headline(batch).split()), 250),
-        text,
+        words.text,
         to=first.recipients,
         headers={
             # The same on a retry, so that a mailbox can drop a second copy.
@@ -36,8 +49,8 @@ def compose(batch: list[Message]) -> EmailMultiAlternatives:
             "Auto-Submitted": "auto-generated",
         },
     )
-    if html:
-        mail.attach_alternative(html, "text/html")
+    if words.html:
+        mail.attach_alternative(words.html, "text/html")
     for attachment in first.attachments.all():
         mail.attach(attachment.name, bytes(attachment.content), attachment.media_type)
     return mail
