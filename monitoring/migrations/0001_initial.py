@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                 ('resolved_signals', models.JSONField(default=list)),
                 ('decision', models.CharField(blank=True, choices=[('fixed_feed', 'Fixed the feed'), ('retrain', 'Retrain'), ('roll_back', 'Roll back'), ('add_feature', 'Add a feature'), ('expected', 'Expected'), ('false_alarm', 'False alarm')], max_length=12)),
                 ('model_version', models.CharField(blank=True, help_text='The version that fixes it.', max_length=200)),
-                ('owner', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='alerts', to=settings.AUTH_USER_MODEL)),
+                ('owner', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='alerts', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
@@ -871,7 +871,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='alert',
-            index=models.Index(condition=models.Q(('resolved_at', None)), fields=['priority', 'opened_at', 'id', 'state'], name='alert_queue'),
+            index=models.Index(condition=models.Q(('resolved_at', None)), fields=['priority', 'opened_at', 'id', 'state', 'owner', 'kind', 'resolved_at'], name='alert_queue'),
+        ),
+        migrations.AddIndex(
+            model_name='alert',
+            index=models.Index(condition=models.Q(('resolved_at', None)), fields=['pipeline', 'priority', 'opened_at', 'id', 'state', 'resolved_at'], name='alert_queue_by_pipeline'),
+        ),
+        migrations.AddIndex(
+            model_name='alert',
+            index=models.Index(condition=models.Q(('state', 'resolved')), fields=['state', 'resolved_at'], name='resolved_alerts'),
         ),
         migrations.AddIndex(
             model_name='alert',

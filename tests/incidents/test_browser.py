@@ -93,7 +93,7 @@ def test_from_the_slack_message_to_the_cause_a_decision_and_a_plan(browse, timel
     expect(reviewer.locator("#diagnosis")).to_contain_text("v2")
     reviewer.get_by_role("button", name="Resolve").click()
     reviewer.get_by_role("radio", name="Roll back").check()
-    reviewer.get_by_label("Model version").fill("v1")
+    reviewer.get_by_role("textbox", name="Model version").fill("v1")
     reviewer.get_by_role("dialog").get_by_role("button", name="Resolve").click()
 
     step = reviewer.get_by_role("group", name="Step 1", exact=True)
