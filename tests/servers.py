@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from email import message_from_bytes, policy
@@ -44,8 +45,9 @@ class Receiver:
                 self.send_response(status)
                 for name, value in {"Content-Length": len(self.path), **extra}.items():
                     self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(self.path.encode())  # Many servers' error pages repeat the address.
+                with suppress(ConnectionError):  # The sender may have given up waiting.
+                    self.end_headers()
+                    self.wfile.write(self.path.encode())  # Many servers' error pages repeat the address.
 
             do_GET = do_POST
 
