@@ -1,12 +1,13 @@
 """A real browser for tests. A test that uses `browse` fails on any console error, the CSP's included."""
 
 import os
-import shutil
 from unittest import mock
 
 import pytest
 from django.conf import settings
 from playwright.sync_api import sync_playwright
+
+from tests.services import need
 
 
 def valid(chart):
@@ -21,9 +22,7 @@ def valid(chart):
 
 @pytest.fixture(scope="module")
 def chromium():
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not found:
-        pytest.skip("Browser tests need Chromium on PATH.")
+    found = need("chromium", "chromium-browser", "google-chrome")
     # Playwright runs an event loop in this thread, which Django would take for async code.
     with mock.patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=found, args=["--disable-gpu"])

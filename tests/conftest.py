@@ -17,6 +17,7 @@ hypothesis.settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--faults", type=int, default=10, help="how many faults each set-up meets")
     parser.addoption("--fuzz", type=int, default=5, help="generated requests to each endpoint")
+    parser.addoption("--screenshots", metavar="FOLDER", help="keeps a picture of each page of the demo")
     parser.addoption("--soak", type=int, default=10, help="seconds of heavy traffic on SQLite")
 
 

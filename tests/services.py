@@ -19,10 +19,11 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-def need(program):
+def need(program, *other_names):
     """The program's path. Without it a test is skipped, except in CI."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    found = shutil.which(program, path=os.pathsep.join([*map(str, debian), os.environ["PATH"]]))
+    path = os.pathsep.join([*map(str, debian), os.environ["PATH"]])
+    found = next(filter(None, (shutil.which(name, path=path) for name in (program, *other_names))), None)
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found

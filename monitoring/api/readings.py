@@ -21,6 +21,7 @@ EARLIEST = date(1900, 1, 1)
 
 class ReadingSerializer(serializers.ModelSerializer[Reading]):
     display = serializers.SerializerMethodField()
+    display_without_exclusions = serializers.SerializerMethodField()
     target = serializers.DecimalField(15, 6, source="terms.target", normalize_output=True, read_only=True)
     interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, read_only=True)
     stale = serializers.BooleanField(read_only=True)
@@ -35,6 +36,9 @@ class ReadingSerializer(serializers.ModelSerializer[Reading]):
 
     def get_display(self, reading: Reading) -> str | None:
         return reading.display or None
+
+    def get_display_without_exclusions(self, reading: Reading) -> str | None:
+        return reading.display_without_exclusions or None
 
 
 class Period(serializers.Serializer[Any]):

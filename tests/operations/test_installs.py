@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from zipfile import ZipFile
 
@@ -12,7 +10,7 @@ import httpx
 import pytest
 
 from tests.servers import Smtp
-from tests.services import ROOT, Install, Process, eventually, free_port
+from tests.services import Install, eventually
 
 pytestmark = pytest.mark.install
 
@@ -121,33 +119,3 @@ def test_behind_tls_everything_follows_from_the_base_url(tmp_path):
         assert httpx.get(f"{install.url}/healthz").status_code == 200
         lines = [json.loads(line) for line in install.web.log.read_text().splitlines()[1:]]
         assert {"route": "accounts/login/", "status_code": 200}.items() <= lines[-2].items()
-
-
-def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
-    site, empty, port = tmp_path / "site", tmp_path / "empty", free_port()
-    empty.mkdir()
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
-    )
-    ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
-    assert {path.name for path in site.iterdir() if "-" not in path.name} == {
-        "accounts", "assay", "monitoring", "operations", "reports",
-    }  # fmt: skip
-    unreachable = {"DATABASE_URL": "postgres://127.0.0.1:1/none", "REDIS_URL": "redis://127.0.0.1:1"}
-    env = Install(tmp_path).env | {"PYTHONPATH": str(site), **unreachable}
-    del env["ASSAY_DATA_DIR"]
-    command = [sys.executable, "-m", "assay", "demo", "--port", port]
-    with Process(command, tmp_path / "log", cwd=empty, env=env) as demo, httpx.Client() as browser:
-
-        def login_page():
-            assert demo.popen.poll() is None, demo.log.read_text()
-            return browser.get(f"http://127.0.0.1:{port}/accounts/login/", timeout=60)
-
-        page = eventually(login_page, 300, errors=[httpx.TransportError])
-        line = next(line for line in demo.log.read_text().splitlines() if line.strip().startswith("reviewer"))
-        email, password = line.split()[1:3]
-        form = {"login": email, "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-        overview = browser.post(page.url, data=form, follow_redirects=True)
-        assert "Breached" in overview.text
-        stylesheet = overview.text.split('rel="stylesheet" href="')[1].split('"')[0]
-        assert browser.get(page.url.join(stylesheet)).headers["Content-Encoding"] == "gzip"
