@@ -52,5 +52,5 @@ class RefuseUnstorableInput(MiddlewareMixin):
 
 def _refuse(request: HttpRequest, reason: str) -> HttpResponse:
     if is_api(request):
-        return JsonResponse({"detail": reason}, status=400)
+        return JsonResponse({"detail": reason, "errors": []}, status=400)
     raise BadRequest(reason)

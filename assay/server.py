@@ -13,6 +13,11 @@ from gunicorn.app.base import BaseApplication
 
 from assay import embedded
 
+LOGGERS = {
+    "gunicorn.error": {"level": "WARNING", "propagate": True},
+    "gunicorn.http": {"level": "ERROR"},  # It warns at every HEAD, whose body Django leaves to it to drop.
+}
+
 
 class Server(BaseApplication):
     def __init__(self, address: str, workers: int) -> None:
@@ -24,8 +29,7 @@ class Server(BaseApplication):
             "preload_app": True,
             "timeout": 120,
             "graceful_timeout": 10,
-            "logconfig_dict": settings.LOGGING
-            | {"loggers": {"gunicorn.error": {"level": "WARNING", "propagate": True}}},
+            "logconfig_dict": settings.LOGGING | {"loggers": LOGGERS},
         }
         if not settings.REDIS_URL:
             self.options |= {

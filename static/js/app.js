@@ -37,7 +37,12 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-document.addEventListener("DOMContentLoaded", () => {
+// What scrolls must be within the keyboard's reach.
+const scrolling = new ResizeObserver((changes) => {
+  for (const { target } of changes) if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+});
+
+function enhanceTables() {
   for (const table of document.querySelectorAll(".stacked table:has(thead)")) {
     const headings = [...table.tHead.rows[0].cells];
     for (const cell of table.querySelectorAll("tbody td")) {
@@ -45,8 +50,12 @@ document.addEventListener("DOMContentLoaded", () => {
       if (heading && !heading.querySelector(".visually-hidden")) cell.dataset.label ??= heading.textContent;
     }
   }
-  // What scrolls must be within the keyboard's reach.
-  for (const box of document.querySelectorAll(".table")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+  for (const box of document.querySelectorAll(".table")) scrolling.observe(box);
+}
+
+document.addEventListener("contentchange", enhanceTables);
+document.addEventListener("DOMContentLoaded", () => {
+  enhanceTables();
   for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
     tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
   }

@@ -3,7 +3,7 @@ from django.core.cache import cache
 
 from accounts.models import User
 from tests.accounts.helpers import PASSWORD
-from tests.servers import free_port
+from tests.services import free_port
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from django.core.cache import cache
 
 from accounts.cache import RedisOrFiles
 from tests.accounts.helpers import settings_from_environment, sign_in
-from tests.servers import free_port
+from tests.services import free_port
 
 CUSTOMERS = "/api/v1/customers/"
 COUNT = """
