@@ -55,6 +55,16 @@ def insert(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> N
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", list(rows))
 
 
+def insert_like(example: Model, column: str, values: Iterable[Any]) -> None:
+    """Rows that differ from an unsaved example in one column."""
+    shared = {
+        str(field.column): field.get_db_prep_save(getattr(example, field.attname), connection)
+        for field in example._meta.concrete_fields
+        if field.column != column and not field.primary_key
+    }
+    insert(type(example), " ".join([column, *shared]), ((value, *shared.values()) for value in values))
+
+
 def update(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
     """Each row holds the new values, then the id."""
     changes = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in columns.split())

@@ -60,7 +60,7 @@ def write(path: Path, records: Iterator[Document]) -> Path:
                 sheet.write_row(number, 0, row)
     else:
         with path.open("w", newline="") as file:
-            csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",").writerows(_under_header(rows))
+            csv.writer(file).writerows(_under_header(rows))
     return path
 
 

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from benchmarks.kit import row, scratch_install, side_by_side, table
 from benchmarks.uploads.documents import documents, write
 
-RECORDS = 10_000
+RECORDS = 20_000
 MANY = 1_000_000
 # Prints the peak in kilobytes. A child of this larger process would start from its size.
 PEAK = """
@@ -42,7 +42,7 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-endings = {"JSON Lines": "jsonl", "CSV": "csv", "TSV": "tsv", "Parquet": "parquet", "xlsx": "xlsx"}
+endings = {"JSON Lines": "jsonl", "CSV": "csv", "Parquet": "parquet", "xlsx": "xlsx"}
 files = [write(folder / f"few.{ending}", documents(RECORDS)) for ending in endings.values()]
 seconds = side_by_side(*(partial(import_here, file) for file in files), rounds=3, clock=cpu_seconds)
 table(f"Import of {RECORDS:,} predictions", "Records a CPU second", "Time against JSON Lines", "Goal")

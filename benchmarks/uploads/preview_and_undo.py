@@ -42,7 +42,7 @@ def labels(records: Iterator[Document]) -> Iterator[Document]:
         yield {"id": record["id"]} | {name: output["value"] for name, output in record["fields"].items()}
 
 
-table("Upload page, CPU seconds", "Stored predictions", "Preview", "Import", "Undo")
+table("Upload page, CPU seconds", "Stored predictions", "Preview with figures", "Import", "Undo")
 for stored, sizes in ((3_000, [300, 3_000]), (30_000, [300])):
     pipeline = new_pipeline()
     add_sla(pipeline)
@@ -51,6 +51,6 @@ for stored, sizes in ((3_000, [300, 3_000]), (30_000, [300])):
     for kind in ("predictions", "labels"):
         for size in sizes:
             content = as_lines(documents(size, "new") if kind == "predictions" else labels(documents(size)))
-            times = [send(pipeline, kind, content, step) for step in ("preview", "import")]
+            times = [send(pipeline, kind, content, step) for step in ("figures", "import")]
             times.append(timed(pipeline, f"{pipeline.uploads.latest('pk').pk}/undo", 302))
             row(f"{kind.capitalize()} of {size:,} documents", f"{stored:,}", *times)

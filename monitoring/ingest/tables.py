@@ -1,7 +1,9 @@
 """Turns blocks of rows into records, a column at a time."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
@@ -229,16 +231,15 @@ class _Part:
             return [cell.strip() if type(cell) is str else cell for cell in column]
 
     def _each(self, index: int, convert: Callable[[Any], Any]) -> list[Any]:
-        converted = []
-        known: dict[str, Any] = {}
-        for row, cell in zip(self.rows, self.columns[index], strict=True):
+        column, converted = self.columns[index], []
+        if self._all(index, str):
+            # Each distinct text once, unless there is a fault to find the rows of.
+            with suppress(Invalid):
+                known = {cell: convert(cell) for cell in dict.fromkeys(column)}
+                return list(map(known.get, column))
+        for row, cell in zip(self.rows, column, strict=True):
             try:
-                if type(cell) is not str:
-                    converted.append(convert(cell))
-                    continue
-                if cell not in known:
-                    known[cell] = convert(cell)
-                converted.append(known[cell])
+                converted.append(convert(cell))
             except Invalid as fault:
                 self.faults.setdefault(row, RowError(row, self.block.header[index], fault.message))
                 converted.append(None)
@@ -281,6 +282,10 @@ class _Part:
         if index is None:
             return [None] * len(self.rows)
         column = self.columns[index]
+        if self._all(index, int, float, type(None)):
+            with suppress(OverflowError):
+                if all(map(math.isfinite, filter(None, column))):
+                    return column
         numbers = self.reader.numbers_of(self.block.header[index], self.block.usual_mark)
         if self._all(index, str):
             # A column of plain numbers is a JSON array but for its brackets.

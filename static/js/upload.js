@@ -49,7 +49,7 @@ function send(step) {
   form.inert = step === "import";
   const request = (running = new XMLHttpRequest());
   request.upload.onprogress = ({ loaded, total }) => show(`Sending ${file.name}`, loaded / total);
-  request.upload.onload = () => show(step === "import" ? "Checking and storing" : "Reading, and working out the figures");
+  request.upload.onload = () => show(step === "import" ? "Checking and storing" : "Reading and checking");
   request.onload = () => receive(request);
   request.onerror = () => fail("The file could not be sent. If it has changed, choose it again. Sending twice is safe.");
   request.open("POST", location.href);
@@ -72,6 +72,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   send(event.submitter?.value ?? "preview");
 });
+result.addEventListener("click", ({ target }) => target.id === "figures" && send("figures"));
 // Without this, choosing the same file again after mending it would change nothing.
 fileInput.addEventListener("click", () => (fileInput.value = ""));
 fileInput.addEventListener("cancel", startOver);

@@ -207,3 +207,10 @@ def test_no_bytes_crash_the_reader(noise, start):
         assert refusal.detail
     else:
         assert all(error.message for error in batch.errors)
+
+
+def test_a_typed_infinity_is_not_taken_for_a_missing_number():
+    rows = [[id, "2026-06-01", size, "x", 1.0] for id, size in (("a", 1.5), ("b", float("inf")))]
+    assert [(error.row, error.field) for error in read_all(as_parquet([HEADER, *rows])).errors] == [
+        (2, "features.size")
+    ]

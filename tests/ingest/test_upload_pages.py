@@ -65,6 +65,16 @@ def test_the_preview_shows_the_figure_and_stores_nothing(signed_in, pipeline):
     )
 
 
+def test_the_figures_of_a_large_file_wait_to_be_asked_for(signed_in, pipeline, monkeypatch):
+    monkeypatch.setattr("monitoring.ingest.rehearsal.QUICK_RECORDS", 1)
+    add_sla(pipeline, min_documents=1)
+    predict(pipeline, [prediction("a"), prediction("b")])
+    client, file = signed_in(), b"id,total\na,10.00\nb,9\n"
+    quick, full = (post(client, file, step=step) for step in ("preview", "figures"))
+    assert quick.context["rehearsal"].receipt.counts == full.context["rehearsal"].receipt.counts
+    assert ("Work them out" in quick.text, "50.00%" in full.text, pipeline.labels.count()) == (True, True, 0)
+
+
 def test_the_page_asks_what_it_cannot_tell(signed_in, pipeline):
     reply = post(signed_in("reviewer"), b"id,total\na,\n")
     assert [field.name for field in reply.context["asked"]] == ["blank", "remember_blank"]

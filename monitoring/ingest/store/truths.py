@@ -199,13 +199,11 @@ def _add_labels(upload: Upload, kept: list[tuple[LabelRecord, Version]]) -> None
     pipeline = upload.pipeline
     rows = ((*_row(upload, record, version), version.probability) for record, version in kept)
     bulk.insert(Label, f"{COLUMNS} inclusion_probability", rows)
-    documents = sorted({record.id for record, _ in kept})
-    Audit.objects.bulk_create(
-        (Audit(pipeline=pipeline, document=document) for document in documents),
-        update_conflicts=True,
-        unique_fields=["pipeline", "document"],
-        update_fields=["stale"],
-    )
+    documents = {record.id for record, _ in kept}
+    audits = pipeline.audits.filter(Among("document", documents))
+    audits.update(stale=True)
+    first_labelled = documents.difference(audits.values_list("document", flat=True))
+    bulk.insert_like(Audit(pipeline=pipeline), "document", sorted(first_labelled))
     # Labels that count for nothing must not keep a figure from going stale.
     if passed_over(pipeline, documents) < len(documents):
         pipeline.state.last_label_at = upload.stored_at = upload.received_at

@@ -44,9 +44,9 @@ PREDICTION_ROLES = {
 }
 LABEL_ROLES = {
     "id": "Document id",
-    "fields.value": "One field's true values",
+    "fields.value": "A field's true value",
     "field": "Field name",
-    "value": "True value of that field",
+    "value": "The named field's value",
     "absent": "Mark for “no such value”",
     "labelled_at": "Time of labelling",
     "reviewer": "Reviewer",
@@ -86,9 +86,8 @@ class UploadForm(OptionsForm):
     )  # type: ignore[assignment]
     dry_run = forms.BooleanField(required=False, disabled=True)  # type: ignore[assignment]
     replace = forms.BooleanField(label="Replace stored predictions that differ", required=False)  # type: ignore[assignment]
-    remember_blank = forms.BooleanField(
-        label="Read this pipeline's blank labels so from now on", required=False
-    )
+    remember_blank = forms.BooleanField(label="Remember this for the pipeline", required=False)
+    field_order = ["encoding", "blank", "remember_blank"]
 
     def options(self, refusal: Refused | None) -> tuple[list[Any], list[Any]]:
         """Those that a refusal asks for or that have been answered, and the rest."""
@@ -148,8 +147,8 @@ def _take_step(
     given["mapping"] = _confirmed(request, columns)
     batch = read_whole(source, request_options(pipeline, kind, given), given["on_error"] == "skip")
     asked = store_request(sender, file.name, given)
-    if request.POST.get("step") != "import":
-        context["rehearsal"] = rehearse(pipeline, kind, batch, asked)
+    if (step := request.POST.get("step")) != "import":
+        context["rehearsal"] = rehearse(pipeline, kind, batch, asked, insist=step == "figures")
         return None
     receipt = store(pipeline, kind, batch, asked)
     assert receipt.upload
