@@ -41,11 +41,11 @@ class ErasureForm(forms.Form):
 
 
 class DeletionForm(forms.Form):
-    confirm = forms.CharField(label="Type the customer's short name to confirm")
+    confirm = forms.CharField(label="Type the customer’s slug to confirm")
 
     def act(self, customer: Customer, actor: object) -> str:
         if self.cleaned_data["confirm"] != customer.slug:
-            raise ValidationError({"confirm": f"The short name is “{customer.slug}”."})
+            raise ValidationError({"confirm": f"The slug is “{customer.slug}”."})
         delete_customer(customer, actor=actor)
         return f"{customer} is deleted."
 

@@ -180,6 +180,6 @@ def test_the_page_does_all_three(signed_in, pipeline, customer):
     assert admin.get(url).context["retention"].initial == {"days": 120}
     admin.post(url, {"action": "erasure", "pipeline": "invoices", "id": "a", "reason": "Asked for"})
     assert pipeline.predictions.get().body == ""
-    assert "The short name is" in admin.post(url, {"action": "deletion", "confirm": "Acme Ltd"}).text
+    assert "The slug is" in admin.post(url, {"action": "deletion", "confirm": "Acme Ltd"}).text
     admin.post(url, {"action": "deletion", "confirm": "acme"})
     assert admin.get(url).status_code == 404
