@@ -123,7 +123,7 @@ def main() -> None:
         "Its evidence as CSV": statement + "evidence/1.csv",
         "Its evidence as xlsx": statement + "evidence/1.xlsx",
         "Today's evidence as CSV": "/customers/{customer}/pipelines/p/slas/accuracy/evidence.csv",
-        "Search for an id": staff + "documents/?q=7-123",
+        "Search for an id": staff + "documents/?q=7-3999",
         "Search for a value that no document has": staff + "documents/?q=nowhere",
         "Errors by field and kind": f"{staff}errors/?{PERIOD}",
         "The customer's errors": "/customers/{customer}/errors/?" + PERIOD,

@@ -15,7 +15,7 @@ from monitoring.evaluation.tallies import ScoredAudit, scored_audits, tally_days
 from monitoring.models.slas import Terms
 from monitoring.stats.tally import EXACT, Score, Sums, percentile_95, ratio
 
-Cell = str | int | float | bool | None
+Cell = str | int | float | bool
 AUDIT_COLUMNS = [
     *("document", "date", "document_class", "excluded", "stratum", "inclusion_probability"),
     *("field", "outcome", "overturned_from", "numerator", "denominator"),

@@ -73,10 +73,12 @@ def as_xlsx(evidence: Evidence) -> bytes:
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(evidence.rows), len(evidence.columns) - 1)
         sheet.write_row(0, 0, evidence.columns, heading)
+        # By type, since `write` would still take "{=...}" for a formula.
+        writers = {str: sheet.write_string, bool: sheet.write_boolean}
         for row, cells in enumerate(evidence.rows, start=1):
             for column, cell in enumerate(cells):
-                # `write` would still take "{=...}" for a formula.
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
+                if cell != "":
+                    writers.get(type(cell), sheet.write_number)(row, column, cell)
     return file.getvalue()
 
 
