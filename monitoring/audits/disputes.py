@@ -43,7 +43,15 @@ def report(pipeline: Pipeline, document: str, field: str, value: Value, *, actor
     latest = earlier.order_by("labelled_at", "id").last()
     if latest and latest.value == value:
         return latest
-    record(pipeline, document, {field: value}, actor=actor, why="Customer's report", source=Source.CUSTOMER)
+    record(
+        pipeline,
+        document,
+        {field: value},
+        actor=actor,
+        why="Customer's report",
+        source=Source.CUSTOMER,
+        final=True,
+    )
     return earlier.latest("id")
 
 
@@ -114,6 +122,7 @@ def rule(
             {dispute.field: ruled},
             actor=actor,
             why=f"Dispute {dispute.pk} upheld",
+            final=True,
         )
         dispute.values_json = _encoded(dispute.values | {"ruled": ruled})
     dispute.state, dispute.ruling, dispute.ruled_by, dispute.ruled_at = state, ruling, str(actor), now()

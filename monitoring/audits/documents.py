@@ -42,6 +42,7 @@ def record(
     actor: object,
     why: str,
     source: str = "",
+    final: bool = False,
 ) -> None:
     """Stores labels or, with a source, corrections. They are dated, so that they count over any earlier."""
     pipeline.lock()
@@ -52,10 +53,9 @@ def record(
         LabelRecord(document, name, value, at, str(actor), source=source) for name, value in values.items()
     ]
     batch = Batch(records, list(range(1, len(records) + 1)))
+    request = Request(sender=str(actor), name=why, final=final)
     try:
-        store(
-            pipeline, Kind.CORRECTIONS if source else Kind.LABELS, batch, Request(sender=str(actor), name=why)
-        )
+        store(pipeline, Kind.CORRECTIONS if source else Kind.LABELS, batch, request)
     except Refused as refusal:
         raise ValidationError([error.message for error in refusal.errors] or refusal.detail) from None
 

@@ -76,11 +76,7 @@ def passed_over(pipeline: Pipeline, documents: Collection[str]) -> int:
     budgets = Budgets(pipeline)
     if not budgets.plans:
         return 0
-    count, today = 0, pipeline.customer.today()
-    for chunk in bulk.chunks(list(set(documents))):
-        days = dict(pipeline.predictions.current().filter(document__in=chunk).values_list("document", "day"))
-        drawn = set(
-            pipeline.audits.filter(document__in=chunk, stratum__gt=0).values_list("document", flat=True)
-        )
-        count += sum(budgets.on(days.get(document, today)) is not None for document in set(chunk) - drawn)
-    return count
+    among, today = bulk.Among("document", documents), pipeline.customer.today()
+    days = dict(pipeline.predictions.current().filter(among).values_list("document", "day"))
+    drawn = pipeline.audits.filter(among, stratum__gt=0).values_list("document", flat=True)
+    return sum(budgets.on(days.get(document, today)) is not None for document in set(documents) - set(drawn))

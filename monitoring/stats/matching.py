@@ -191,4 +191,6 @@ def parse_rule(spec: object) -> Rule:
 
 def accepted_by(predicted: Value, true: Value) -> str:
     """The name of a rule under which two values differ only in format, if there is one."""
+    if plain_number(predicted) is not None and plain_number(true) is not None:
+        return "number" if Number().same(predicted, true) else ""  # Parsing these as dates is slow.
     return next((str(rule.__struct_config__.tag) for rule in _FORMAT_RULES if rule.same(predicted, true)), "")

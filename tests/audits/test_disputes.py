@@ -97,6 +97,14 @@ def test_only_a_visible_audit_can_be_disputed(sla, client, change):
     assert client.post(P + "disputes/", DISPUTE | change).status_code == 400
 
 
+def test_staff_can_undo_neither_a_report_nor_an_upheld_dispute(sla, pipeline, client, api):
+    client.post(P + "reports/", CLAIM)
+    number = client.post(P + "disputes/", DISPUTE).json()["dispute"]
+    api().post(f"{P}disputes/{number}/ruling/", {"state": "upheld", "ruling": "So it does."})
+    latest = pipeline.uploads.order_by("-id")[:2]
+    assert [api().post(f"{P}uploads/{upload.pk}/undo/").status_code for upload in latest] == [409, 409]
+
+
 def test_another_customer_reaches_nothing(sla, client, api, outsider):
     number, stranger = client.post(P + "disputes/", DISPUTE).json()["dispute"], api("customer", outsider)
     for address in ("reports/", "disputes/", f"disputes/{number}/", "slas/accuracy/errors/"):

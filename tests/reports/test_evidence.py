@@ -1,7 +1,6 @@
 import io
 import math
 import re
-import shutil
 import subprocess
 import zipfile
 from collections import Counter
@@ -18,6 +17,7 @@ from monitoring.stats.metrics import METRICS
 from tests.audits.streams import drawn
 from tests.factories import add_sla, audited, current, days_ago, label, predict, prediction, settle
 from tests.reports.months import issue, may, rows_of, varied_documents
+from tests.services import need
 
 C = "/api/v1/customers/acme/"
 TERMS = {
@@ -127,16 +127,15 @@ def test_every_figure_of_a_statement_follows_from_its_export_alone(varied, custo
                 assert value == pytest.approx(point["value"], rel=1e-12)
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_a_spreadsheet_program_gets_the_stated_figures_from_the_formulas(varied, customer, api, tmp_path):
-    metrics = ("field_accuracy", "rmse", "latency_p95")
+    soffice, metrics = need("soffice"), ("field_accuracy", "rmse", "latency_p95")
     for metric in metrics:
         add_sla(varied, metric, metric=metric, min_documents=10, **TERMS[metric])
     statement = issue(customer)[-1]
     for section in statement.contents.sections:
         book = api().get(f"{C}statements/{statement.pk}/evidence/{section.number}.xlsx").content
         (tmp_path / f"{section.metric}.xlsx").write_bytes(without_stored_results(book))
-    convert = ["soffice", f"-env:UserInstallation={tmp_path.as_uri()}/profile", "--convert-to", "xlsx"]
+    convert = [soffice, f"-env:UserInstallation={tmp_path.as_uri()}/profile", "--convert-to", "xlsx"]
     files = [f"{metric}.xlsx" for metric in metrics]
     subprocess.run([*convert, "--outdir", "out", *files], cwd=tmp_path, check=True, capture_output=True)
     for section in statement.contents.sections:
@@ -168,6 +167,9 @@ def test_a_month_that_changes_from_a_brought_to_a_drawn_sample_adds_up(pipeline,
     rows = rows_of(api().get(f"{C}statements/{statement.pk}/evidence/1.csv").content)
     assert by_formula("field_accuracy", rows, column(rows, "weight")) == pytest.approx(0.25)
     assert statement.contents.sections[0].closing.display == "25.00%"
+
+    predict(pipeline, [prediction(day=may(5)) for _ in range(80)])
+    assert issue(customer)[0].contents.sections[0].closing.display == "50.00%"
 
 
 def test_the_live_export_gives_todays_figure_in_both_formats(pipeline, customer, signed_in):
