@@ -1,7 +1,7 @@
 """Every setting comes from the environment; docs/operations.md lists them."""
 
+import hmac
 import os
-import socket
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -214,9 +214,11 @@ DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", f"assay@{urlsplit(BASE_URL).hos
 PRIVATE_HOSTS = [entry.strip() for entry in env.list("ASSAY_PRIVATE_HOSTS", default=[])]
 HEARTBEAT_URL = env.str("ASSAY_HEARTBEAT_URL", "")
 METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
-# Each web process counts its requests in a file named by its id, and /metrics adds up this machine's files.
-METRICS_DIR = DATA_DIR / "metrics" / socket.gethostname()
-METRICS_DIR.mkdir(parents=True, exist_ok=True)
+# Each web process counts its requests in a mapped file, and /metrics adds them up. They are kept in memory
+# where the system allows, since writing to a mapped file on a full disk kills the process.
+METRICS_DIR = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else DATA_DIR
+METRICS_DIR /= "assay-metrics-" + hmac.digest(SECRET_KEY.encode(), bytes(DATA_DIR), "sha256").hex()[:16]
+METRICS_DIR.mkdir(mode=0o700, exist_ok=True)
 os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(METRICS_DIR)
 DIGEST_TIMEZONE = env.str("ASSAY_DIGEST_TIMEZONE", "UTC")
 DIGEST_WEEKDAY = env.int("ASSAY_DIGEST_WEEKDAY", 1)

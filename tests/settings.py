@@ -9,7 +9,9 @@ for name in ("ASSAY_BASE_URL", "EMAIL_URL", "REDIS_URL"):
     os.environ.pop(name, None)
 
 from assay.settings import *  # noqa: E402, F403
-from assay.settings import DATA_DIR, DATABASES, STORAGES  # noqa: E402
+from assay.settings import DATA_DIR, DATABASES, METRICS_DIR, STORAGES  # noqa: E402
+
+atexit.register(shutil.rmtree, METRICS_DIR, ignore_errors=True)
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in real use, so that threads wait for each other's locks.
