@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 from django.forms.renderers import TemplatesSetting
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -43,11 +43,7 @@ def nav_link(
     context: template.RequestContext, words: str, route: str, *args: str, also: str = "", exact: bool = False
 ) -> str:
     """Current on its own page, on those beneath it unless `exact`, and on the routes named in `also`."""
-    try:
-        href = reverse(route, args=args)
-    except NoReverseMatch:
-        return ""
-    request = context.request
+    href, request = reverse(route, args=args), context.request
     current = request.path == href if exact else request.path.startswith(href)
     current |= getattr(request.resolver_match, "url_name", None) in also.split()
     return format_html('<a href="{}"{}>{}</a>', href, mark_safe(' aria-current="page"' * current), words)
