@@ -21,6 +21,7 @@ from monitoring.audits.documents import (
 from monitoring.audits.findings import Findings
 from monitoring.charts.calibration import reliability_chart, threshold_chart
 from monitoring.models.pipelines import MAX_NAME
+from monitoring.models.predictions import Prediction
 from monitoring.scope import get_pipeline
 from monitoring.stats.calibration import bands, thresholds
 from monitoring.views.audit_forms import (
@@ -52,7 +53,8 @@ def documents(request: HttpRequest, customer: str, pipeline: str) -> HttpRespons
     found, form = get_pipeline(request, customer, pipeline), SearchForm(request.GET)
     ids = search(found, form.cleaned_data["q"], form.cleaned_data["date"]) if form.is_valid() else []
     page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
-    predictions = found.predictions.defer("body").in_bulk(list(page))
+    # The ids are this pipeline's already, and naming it again makes SQLite walk all of its rows.
+    predictions = Prediction.objects.defer("body").in_bulk(list(page))
     audits = {
         a.document: a for a in found.audits.filter(document__in=[p.document for p in predictions.values()])
     }
