@@ -31,7 +31,9 @@ class Among(Lookup):
 
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, _ = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::text[])", [self.texts]
+        # The driver would take several times as long to write this array.
+        quoted = ['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in self.texts]
+        return f"{column} = ANY(%s::text[])", ["{" + ",".join(quoted) + "}"]
 
 
 def moment(value: datetime | None) -> str | None:

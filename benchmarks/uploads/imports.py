@@ -51,17 +51,9 @@ for name, taken in zip(endings, seconds, strict=True):
     row(name, f"{RECORDS / taken:,.0f}", f"{taken / seconds[0]:.2f}", goal)
 
 table("Import of a model's log as CSV", "File", "Seconds", "Peak memory (goal: under 500 MB)")
-for count in (MANY // 10, MANY):
-    file = write(folder / "many.csv", documents(count, features=4, fields=1))
-    start = perf_counter()
-    peak = subprocess.check_output(
-        [sys.executable, "-c", PEAK, sys.executable, "-m", "assay", *command(file)]
-    )
-    taken = perf_counter() - start
-    assert PipelineState.objects.latest("pk").predictions == count
-    row(
-        f"{count:,} rows",
-        f"{file.stat().st_size / 1e6:.0f} MB",
-        f"{taken:.1f}",
-        f"{float(peak) / 1000:.0f} MB",
-    )
+file = write(folder / "many.csv", documents(MANY, features=4, fields=1))
+start = perf_counter()
+peak = subprocess.check_output([sys.executable, "-c", PEAK, sys.executable, "-m", "assay", *command(file)])
+taken = perf_counter() - start
+assert PipelineState.objects.latest("pk").predictions == MANY
+row(f"{MANY:,} rows", f"{file.stat().st_size / 1e6:.0f} MB", f"{taken:.1f}", f"{float(peak) / 1000:.0f} MB")

@@ -37,6 +37,7 @@ def measure(install: Install) -> list[float]:
             lambda: with_serializers(plain, array), lambda: bare(least, lines), lambda: post(lines), rounds=1
         )
 
+    post(as_lines(documents(RECORDS, "warm-up")))
     return [RECORDS / median(seconds) for seconds in zip(*map(one_round, range(ROUNDS)), strict=True)]
 
 

@@ -98,7 +98,7 @@ class Checker:
         if not self.good_names.issuperset(record.features):
             self._check_names(record.features, "features")
         for value in record.features.values():
-            if value is None or (type(value) is str and _DECIMAL(value)):
+            if value is None or (type(value) is str and "." in value and _DECIMAL(value)):
                 record.features = _tidied(record.features)
                 break
         record.document_class = record.document_class.strip()

@@ -293,3 +293,9 @@ def test_a_file_sent_again_does_not_bring_erased_values_back(send, pipeline):
     assert (counts(reply), pipeline.labels.count()) == ({"outdated": 1}, 0)
     assert "erased" in reply["outdated_rows"][0]["message"]
     assert counts(send("predictions/", [prediction()])) == {"unchanged": 1}
+
+
+def test_a_retry_is_known_whatever_its_ids_hold(pipeline):
+    ids = ['a"b', "a\\", '\\"', "{x,y}", "NULL", "%s", "it's", "a\nb", "借"]
+    records = [factories.prediction(id) for id in ids]
+    assert [factories.predict(pipeline, records).unchanged for _ in range(2)] == [0, len(ids)]
