@@ -18,10 +18,10 @@ DAYS_AT_ONCE = 7
 FIGURES = [field.name for field in Reading._meta.concrete_fields if field.name not in ("id", "sla", "date")]
 
 
-def update_readings(lease: Lease, changes: Changes) -> None:
+def update_readings(lease: Lease, slas: list[Sla], changes: Changes) -> None:
     # Where brought and drawn days can share a window, a brought day weighs as much as its predictions.
     audited = changes.audits | (changes.predictions if lease.pipeline.sampling_plans.exists() else set())
-    for sla in lease.pipeline.slas.prefetch_related("versions"):
+    for sla in slas:
         restated: set[date] = set()
         for terms in sla.versions.all():
             days = audited if terms.measure.audited else audited | changes.predictions | changes.corrections

@@ -81,13 +81,15 @@ def update_figures(lease: Lease, deadline: float = inf) -> tuple[Changes, int] |
                 # Whatever arrives from here on has a later revision, and so stays dirty.
                 revision = pipeline.state.revision
                 marks = list(pipeline.dirty_days.order_by("revision", "day"))
+                # Terms set later have tallies for none of the other days, so they wait for their own marks.
+                slas = list(pipeline.slas.prefetch_related("versions"))
                 break
         if monotonic() > deadline:
             return None
 
     changes = _changes(lease, marks)
     summarised = _summarise(lease, [mark for mark in marks if mark.change == Change.PREDICTIONS], deadline)
-    update_readings(lease, changes)
+    update_readings(lease, slas, changes)
     return (changes, revision) if summarised else None
 
 
