@@ -7,6 +7,7 @@ from itertools import groupby
 import msgspec
 from django.db.models import Min
 
+from monitoring.contracts.slas import MAX_WINDOW_DAYS
 from monitoring.evaluation.figures import Ledger, dates
 from monitoring.evaluation.lease import Changes, Lease
 from monitoring.evaluation.tallies import tally_days
@@ -14,6 +15,8 @@ from monitoring.models.slas import DayTally, Reading, Sla, Terms
 from monitoring.stats.trend import HISTORY_DAYS
 
 LONGEST_HISTORY = timedelta(days=3660)
+# The longest window, not the terms' own: a reading may date from before the window was shortened.
+REACH = timedelta(days=max(MAX_WINDOW_DAYS, HISTORY_DAYS) - 1)
 DAYS_AT_ONCE = 7
 FIGURES = [field.name for field in Reading._meta.concrete_fields if field.name not in ("id", "sla", "date")]
 
@@ -26,9 +29,8 @@ def update_readings(lease: Lease, slas: list[Sla], changes: Changes) -> None:
         for terms in sla.versions.all():
             days = audited if terms.measure.audited else audited | changes.predictions | changes.corrections
             _retally(lease, terms, days)
-            reach = timedelta(days=max(terms.window_days, HISTORY_DAYS) - 1)
             for first, last in _runs(days):
-                restated.update(dates(first, last + reach))
+                restated.update(dates(first, last + REACH))
         _reread(lease, sla, restated)
 
 

@@ -25,3 +25,12 @@ def test_terms_set_during_an_evaluation_are_not_judged_on_its_days_alone(pipelin
         run.evaluate(pipeline.pk)
     assert not pipeline.slas.filter(incidents__isnull=False).exists()
     assert [current(sla).display for sla in Sla.objects.all()] == ["98.03%"] * 2
+
+
+def test_a_shortened_window_restates_every_date_that_the_long_one_reached(pipeline):
+    sla = add_sla(pipeline, min_documents=1, window_days=365)
+    audited(pipeline, days_ago(200), 1, 1)
+    settle(pipeline)
+    amend_terms(sla, date.min, actor="test", window_days=30)
+    settle(pipeline)
+    assert sla.readings.filter(status="met").count() == 30
