@@ -153,7 +153,8 @@ class Ledger:
         terms, first = self.terms, self.terms.window_start(day)
         figure, course = self.figure(first, day), self.trend(day)
         value, sums = figure.value, figure.pool.sums
-        closed = (day + ONE_DAY).day == 1 and day < (today or terms.sla.pipeline.customer.today())
+        closing = (day + ONE_DAY).day == 1 or day == terms.sla.ends_on
+        closed = closing and day < (today or terms.sla.pipeline.customer.today())
         provisional = terms.window == Window.CALENDAR_MONTH and not closed
         status = verdict(
             terms.measure,

@@ -34,3 +34,15 @@ def test_a_shortened_window_restates_every_date_that_the_long_one_reached(pipeli
     amend_terms(sla, date.min, actor="test", window_days=30)
     settle(pipeline)
     assert sla.readings.filter(status="met").count() == 30
+
+
+def test_a_calendar_month_closes_when_its_sla_ends(pipeline, clock):
+    sla = add_sla(pipeline, min_documents=1, window="calendar_month")
+    audited(pipeline, days_ago(1), 1, 2)
+    update_sla(sla, actor="test", ends_on=TODAY)
+    assert (current(sla).status, current(sla).provisional) == ("at_risk", True)
+    clock.shift(timedelta(days=1))
+    assert (current(sla).status, current(sla).provisional) == ("breached", False)
+    update_sla(sla, actor="test", ends_on=None)
+    settle(pipeline)
+    assert not sla.readings.filter(provisional=False).exists()
