@@ -59,7 +59,8 @@ def first_ranked(rng: Generator, shape: str, in_segment: float, everywhere: floa
 
     measures = Sample(documents, START).of_values("features.x", values.tolist(), is_input=True)
     masks = segments(documents, apart_from="features.x")
-    blamed = blame_segments(max(measures, key=lambda measure: measure.evidence).ratio, masks)
+    focus = max(measures, key=lambda measure: measure.evidence)
+    blamed = blame_segments(focus.ratio, masks)
     largest = max(
         masks, key=lambda name: abs(values[masks[name] & after].mean() - values[masks[name] & ~after].mean())
     )
@@ -69,7 +70,7 @@ def first_ranked(rng: Generator, shape: str, in_segment: float, everywhere: floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=314)
+    parser.add_argument("--seed", type=int, default=2718)
     options = parser.parse_args()
     scratch_install()
     rng = np.random.default_rng(options.seed)

@@ -191,25 +191,28 @@ def exact_psi(current: np.ndarray, baseline: np.ndarray) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=314)
+    parser.add_argument("--seed", type=int, default=2718)
     parser.add_argument("--years", type=int, default=10, help="simulated at each volume")
-    parser.add_argument("--trials", type=int, default=30, help="shifts of each signal")
+    parser.add_argument("--trials", type=int, default=100, help="shifts of each signal")
     parser.add_argument("--wobble", type=float, default=0.1, help="for false alerts, in standard deviations")
     options = parser.parse_args()
-    rng = np.random.default_rng(options.seed)
+
+    def rng(*row: int) -> Generator:
+        """Each row has its own, so it comes out the same whichever others are run."""
+        return np.random.default_rng([options.seed, *row])
 
     table("What", "Goal", "Assay", "Of which", "Textbook rule")
     for weekly in (50, 200, 1_000, 10_000) if options.years else ():
-        alerts, textbook = false_alerts(rng, weekly, options.years, options.wobble)
+        alerts, textbook = false_alerts(rng(1, weekly), weekly, options.years, options.wobble)
         kinds = ", ".join(f"{kind} {count / options.years:.1f}" for kind, count in alerts.most_common())
         figures = f"{alerts.total() / options.years:.1f}", kinds, f"{textbook / options.years:.0f}"
         row(f"False alerts a year, {weekly:,} documents a week", "3 or fewer", *figures)
     for weekly, shift in ((200, 0.5), (50, 1.0)) if options.trials else ():
-        found, share = caught(rng, weekly, shift, options.trials)
+        found, share = caught(rng(2, weekly), weekly, shift, options.trials)
         kinds = ", ".join(f"{kind} {np.mean(hits):.0%}" for kind, hits in found.items())
         figures = f"{np.concatenate(list(found.values())).mean():.1%}", kinds, f"{share:.0%}"
         row(f"A shift of {shift:g} SD caught in 7 days, {weekly} a week", "90%", *figures)
-    ks_error, psi_error = summary_errors(rng)
+    ks_error, psi_error = summary_errors(rng(3))
     row("Largest error of KS from summaries", 0.005, f"{ks_error:.4f}", "", "")
     row("Largest error of PSI from summaries", 0.01, f"{psi_error:.4f}", "", "")
 

@@ -44,14 +44,16 @@ def save(frame: pd.DataFrame, path: str) -> None:
 
 
 def assay(frame: pd.DataFrame) -> dict:
-    """The daily check is the evaluation's own: it reads the database, stores readings and updates alerts."""
+    """The daily check goes from the database to verdicts. The run around it stores them and updates alerts."""
     from accounts.models import Customer
     from monitoring.contracts.pipelines import create_pipeline
-    from monitoring.drift import results, signals, summaries
-    from monitoring.drift.review import review_drift
+    from monitoring.drift import signals, summaries
+    from monitoring.drift.review import read_dates, review_drift
+    from monitoring.drift.settings import Plan
     from monitoring.evaluation.lease import Changes, Lease
     from monitoring.models.drift import Feed
     from monitoring.stats.drift.frames import check_frame, summarise
+    from monitoring.stats.drift.series import Span
     from monitoring.stats.sketch import Rate
 
     customer = Customer.objects.create(slug="benchmark", name="Benchmark")
@@ -63,17 +65,25 @@ def assay(frame: pd.DataFrame) -> dict:
     }
     summaries.replace(pipeline, Feed.PREDICTIONS, by_day)
 
-    def daily_check() -> None:
+    today = max(by_day)
+
+    def daily_run() -> None:
         pipeline.drift_readings.filter(latest=True).delete()
         lease = Lease.claim(pipeline.pk)
-        review_drift(lease, Changes(set(), set(), set(), new_day=True))
+        review_drift(lease, Changes(new_day=True))
         lease.release()
 
-    daily_check()  # reads the earlier dates, as the runs of those days would have
-    daily, whole = side_by_side(daily_check, lambda: check_frame(frame, "day"), clock=process_time)
-    drifted = {result.signal.subject for result in results.latest(pipeline) if result.level.drifted}
-    assert drifted == {name for name, reading in check_frame(frame, "day").items() if reading.level.drifted}
-    return {"daily": daily, "frame": whole, "drifted": drifted}
+    def daily_check() -> set[str]:
+        found = read_dates(pipeline, Feed.PREDICTIONS, Span(today, today), Plan(pipeline), lambda: None)[today]
+        return {signals.Signal.named(name).subject for name, each in found.items() if each.level.drifted}
+
+    daily_run()  # reads the earlier dates, as the runs of those days would have
+    daily, whole, run = side_by_side(
+        daily_check, lambda: check_frame(frame, "day"), daily_run, rounds=9, clock=process_time
+    )
+    drifted = {name for name, reading in check_frame(frame, "day").items() if reading.level.drifted}
+    assert drifted == daily_check()
+    return {"daily": daily, "frame": whole, "run": run, "drifted": drifted}
 
 
 def main() -> None:
@@ -94,6 +104,8 @@ def main() -> None:
         row(name, *seconds, f"{len(drifted & SHIFTED)} of {len(SHIFTED)}", len(drifted - SHIFTED))
     ratios = {work: min(peer[work] for peer in peers.values()) / ours[work] for work in GOALS}
     row("Assay over the fastest peer", *(f"{ratios[w]:.1f}x (goal {GOALS[w]}x)" for w in GOALS), "", "")
+    with_alerts = f"{ours['run']:.3f}, {ratios['daily'] * ours['daily'] / ours['run']:.1f}x"
+    row("Assay, also storing verdicts and updating alerts, which no peer does", with_alerts, "", "", "")
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ def whylogs(baseline, current):
     frame, _ = timed(lambda: drifted(profile(baseline), profile(current)))
     with tempfile.TemporaryDirectory() as folder:
         sides = store(baseline, folder), store(current, folder)
-        daily, found = timed(lambda: drifted(*map(merged, sides)))
+        daily, found = sorted(timed(lambda: drifted(*map(merged, sides))) for _ in range(3))[1]
     return {"daily": daily, "frame": frame, "drifted": found}
 
 

@@ -113,7 +113,7 @@ class Case:
     def accuracy_moved(self) -> int:
         """-1 for worse beyond noise, 1 for better, else 0."""
         shift = self.accuracy.shift
-        if shift is None or abs(shift.z) <= evidence_bar(1):
+        if shift is None or not shift.beyond_noise:
             return 0
         higher_is_better = self.accuracy_terms.measure.higher_is_better if self.accuracy_terms else True
         return 1 if (shift.z > 0) == higher_is_better else -1
@@ -179,7 +179,7 @@ class Case:
 
     @property
     def focus_moved(self) -> bool:
-        return bool(self.focus and self.focus.shift and abs(self.focus.shift.z) > evidence_bar(1))
+        return bool(self.focus and self.focus.shift and self.focus.shift.beyond_noise)
 
     @cached_property
     def volumes(self) -> tuple[float, float] | None:

@@ -161,7 +161,9 @@ def _segments(case: Case) -> tuple[list[Culprit], list[str]]:
         ]
         return [Culprit(p.name, p.value, p.explained, text) for p, text in zip(parts, texts, strict=True)], []
     subjects = _subjects(case)
-    for measure in subjects:
+    # The signal of a drift alert is searched even if the sample cannot prove that it moved as a whole.
+    own = [case.focus] if case.signal and case.focus and case.focus.shift and not case.focus_moved else []
+    for measure in own + subjects:
         masks = segments(measure.documents, apart_from=measure.signal.name)
         if parts := blame_segments(measure.ratio, masks)[:MOST_SEGMENTS]:
             culprits = [

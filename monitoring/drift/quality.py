@@ -60,6 +60,8 @@ def update_quality_alerts(pipeline: Pipeline, today: date, found: list[Breach], 
     alerts = set(
         pipeline.alerts.standing().filter(kind=AlertKind.DATA_QUALITY).values_list("subject", flat=True)
     )
+    if not alerts and not found:
+        return
     ruled = set(pipeline.quality_rules.values_list("feature", flat=True))
     for breach in found:
         if not breach.over and breach.feature in ruled and (today - breach.last_day).days < WEEK:

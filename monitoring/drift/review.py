@@ -1,6 +1,7 @@
 """Drift's part of an evaluation. It reads summaries, and only for the dates that a change can touch."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import date, timedelta
 from time import monotonic
 
@@ -14,6 +15,7 @@ from monitoring.drift.replay import replay
 from monitoring.drift.settings import Plan, settings_of
 from monitoring.evaluation.lease import Changes, Lease
 from monitoring.models.drift import DriftReading, Feed
+from monitoring.models.pipelines import Pipeline
 from monitoring.stats.drift.series import REFERENCE, Span
 from monitoring.stats.drift.watch import MONTH, Reading
 
@@ -46,7 +48,8 @@ def review_drift(lease: Lease, changes: Changes) -> None:
         return  # Half a file looks like drift. The evaluation that follows the import catches up.
 
     plan = Plan(pipeline)
-    read = {feed: _read(lease, feed, dates, plan) for feed in Feed if (dates := _due(lease, feed, plan))}
+    due = {feed: _due(lease, feed, plan) for feed in Feed}
+    read = {feed: read_dates(pipeline, feed, dates, plan, lease.renew) for feed, dates in due.items() if dates}
     breaches, healthy = quality.episodes(pipeline, Span.ending(today, MONTH))
     # One transaction, so that related alerts leave as one message.
     with lease.transaction():
@@ -72,18 +75,18 @@ def _due(lease: Lease, feed: Feed, plan: Plan) -> Span | None:
     )
     if stored["last"] == today and not stored["outdated"]:
         return None
-    summarised = pipeline.signal_summaries.filter(feed=feed, day__gt=REFERENCE.last)
-    first_day = summarised.aggregate(first=Min("day"))["first"]
-    if not first_day and not stored["last"]:
-        return None
     starts = [today, stored["outdated"], stored["last"] and stored["last"] + timedelta(1)]
-    if first_day and (not stored["first"] or stored["outdated"] == stored["first"]):
+    if stored["outdated"] == stored["first"]:  # there are none, or earlier days may have been loaded
+        summarised = pipeline.signal_summaries.filter(feed=feed, day__gt=REFERENCE.last)
+        first_day = summarised.order_by("day").values_list("day", flat=True).first()
+        if not first_day and not stored["last"]:
+            return None
         starts.append(first_day)
     return Span(max(min(filter(None, starts)), today - timedelta(RESTATED_DAYS - 1)), today)
 
 
-def _read(lease: Lease, feed: Feed, dates: Span, plan: Plan) -> Readings:
-    pipeline = lease.pipeline
+def read_dates(pipeline: Pipeline, feed: Feed, dates: Span, plan: Plan, renew: Callable[[], None]) -> Readings:
+    """Every signal on these dates, going on from the stored reading before them."""
     earlier = pipeline.drift_readings.filter(feed=feed, date__lt=dates.first).order_by("date").last()
     before = results.decode(earlier.data) if earlier else {}
     readings: Readings = defaultdict(dict, {day: {} for day in dates.dates()})
@@ -92,7 +95,7 @@ def _read(lease: Lease, feed: Feed, dates: Span, plan: Plan) -> Readings:
         for day, reading in by_date.items():
             readings[day][name] = reading
         if monotonic() - renewed > RENEW_SECONDS:
-            lease.renew()
+            renew()
             renewed = monotonic()
     return readings
 

@@ -65,9 +65,10 @@ class History:
         for day, volume in self._by_name[signals.VOLUME].items():
             if aspect == "populated":
                 filled[day] = Rate.of(found[day].hits if day in found else 0, volume.documents)
-            else:
-                filled[day] = found.get(day) or Sketch()
-                filled[day].missing += volume.documents - filled[day].documents
+            elif day not in found:
+                filled[day] = Sketch(missing=volume.documents)
+            elif found[day].numbers < volume.documents:
+                found[day].missing += volume.documents - found[day].documents
         return filled
 
     def series(self, name: str) -> AnySeries:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 FALSE_BLAME = 0.01  # the chance of naming anything, over all that is tried, when nothing stands out
+EXTRA_DOUBT = 100
 LEAST_EXPLAINED = 1 / 3
 FEWEST_DOCUMENTS = 10
 
@@ -50,6 +51,11 @@ class Shift(NamedTuple):
     after: float
     z: float  # in standard errors
     size: float  # in standard deviations of a document
+
+    @property
+    def beyond_noise(self) -> bool:
+        """If it is the only one that was asked about."""
+        return abs(self.z) > evidence_bar(1)
 
 
 class Part(NamedTuple):
@@ -92,7 +98,9 @@ def blame_segments(ratio: Ratio, segments: Mapping[tuple[str, str], np.ndarray])
     Leaving a segment out catches both ways in which it can be the cause: it changed, or it was always
     different and grew.
     """
-    return _surest([_part(ratio, ratio.only(mask), *name, segment=True) for name, mask in segments.items()])
+    parts = [_part(ratio, ratio.only(mask), *name, segment=True) for name, mask in segments.items()]
+    # A small segment can move far while the whole hardly does, but it then takes more to believe it.
+    return _surest(parts, 1 if (whole := shift(ratio)) and whole.beyond_noise else EXTRA_DOUBT)
 
 
 def blame_fields(fields: Mapping[str, Ratio]) -> list[Part]:
@@ -177,13 +185,13 @@ def _blameless_variance(whole: Ratio, rest: Ratio, pulls: np.ndarray) -> float:
     return variance
 
 
-def _beyond_noise(parts: list[Part | None]) -> list[Part]:
+def _beyond_noise(parts: list[Part | None], doubt: int = 1) -> list[Part]:
     tried = [part for part in parts if part]
-    return [part for part in tried if part.z > evidence_bar(len(tried))]
+    return [part for part in tried if part.z > evidence_bar(doubt * len(tried))]
 
 
-def _surest(parts: list[Part | None]) -> list[Part]:
-    blamed = [part for part in _beyond_noise(parts) if part.explained >= LEAST_EXPLAINED]
+def _surest(parts: list[Part | None], doubt: int = 1) -> list[Part]:
+    blamed = [part for part in _beyond_noise(parts, doubt) if part.explained >= LEAST_EXPLAINED]
     return sorted(blamed, key=lambda part: -part.z)
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 from numpy.typing import ArrayLike, NDArray
 
 # Up to this many distinct values are counted exactly; beyond it, this many quantiles stand for them.
+# With 400, PSI can be off by more than 0.01.
 POINTS = 500
 LONGEST_TEXT = 80
 # The square of anything larger overflows, so it is counted as invalid, like infinity.
@@ -147,8 +148,8 @@ def merge(sketches: Iterable[Sketch], points: int = POINTS) -> Sketch:
 def points_of(sketches: Sequence[Sketch]) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:
     """The values and counts of many sketches, end to end."""
     return (
-        np.frombuffer(b"".join(sketch.packed_values for sketch in sketches), VALUE),
-        np.frombuffer(b"".join(sketch.packed_counts for sketch in sketches), COUNT),
+        np.frombuffer(b"".join([sketch.packed_values for sketch in sketches]), VALUE),
+        np.frombuffer(b"".join([sketch.packed_counts for sketch in sketches]), COUNT),
     )
 
 
@@ -200,7 +201,9 @@ def _thin(values: NDArray[np.float64], ends: NDArray[np.int64], points: int) -> 
         total = ends[-1]
         cuts = ends.searchsorted(np.arange(1, points) * total // points)
         tied = cuts[(ends[cuts] - ends[cuts - 1]) * points >= total]
-        run_ends = ends[np.unique(np.concatenate((cuts, tied - 1, (0, len(ends) - 2, len(ends) - 1))))]
+        is_end = np.zeros(len(ends), dtype=bool)
+        is_end[cuts] = is_end[tied - 1] = is_end[0] = is_end[-2:] = True
+        run_ends = ends[is_end]
         middles = (run_ends + np.append(0, run_ends[:-1]) + 1) // 2
         values, ends = values[ends.searchsorted(middles)], run_ends
     counts = ends.astype(COUNT)

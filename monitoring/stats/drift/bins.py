@@ -13,11 +13,12 @@ from monitoring.stats.drift.evidence import (
     Floats,
     Wobble,
     beyond_noise,
+    normal_scores,
     score_z,
     share_beyond_noise,
     wobble_of,
 )
-from monitoring.stats.drift.series import REFERENCE, Counts, Span, Spreads
+from monitoring.stats.drift.series import REFERENCE, Counts, Running, Span, Spreads
 
 DECILES = np.arange(1, 10) / 10
 HEAVY_TIE = 0.1
@@ -40,7 +41,7 @@ def psi(current: Iterable[float], baseline: Iterable[float]) -> float:
     )
 
 
-def decile_ends(running: Counts) -> NDArray[np.intp]:
+def decile_ends(running: Running) -> NDArray[np.intp]:
     """Where ten quantile bins end among running counts, with a heavily tied value set apart."""
     total = running[-1]
     ends = running.searchsorted(DECILES * total - 1e-9).tolist()
@@ -99,17 +100,15 @@ class Bins:
         pooled = (current + baseline) / (current.sum() + baseline.sum())
         if pooled.max() > MOSTLY_TIED:
             most_even_cut = int(abs(pooled.cumsum() - 0.5).argmin()) + 1
-            moved = self.share_moved(slice(most_even_cut), chance * 0.7)
+            moved = self.share_moved(slice(most_even_cut), chance * 0.85)
         else:
-            ranks = pooled.cumsum() - pooled / 2
-            moved = self._score_moved(ranks, chance * 0.7) or self._score_moved(
-                abs(ranks - 0.5), chance * 0.05
-            )
+            scores = normal_scores(pooled)
+            moved = self._score_moved(scores, chance * 0.8) or self._score_moved(abs(scores), chance * 0.05)
         cuts = range(2, len(current) - 1)
         return (
             moved
-            or self.any_share_moved(chance * 0.15)
-            or any(self.share_moved(slice(cut), chance * 0.15 / len(cuts)) for cut in cuts)
+            or self.any_share_moved(chance * 0.1)
+            or any(self.share_moved(slice(cut), chance * 0.05 / len(cuts)) for cut in cuts)
         )
 
     def _score_moved(self, scores: Floats, chance: float) -> bool:

@@ -12,7 +12,7 @@ from monitoring.stats.drift import evidence
 from monitoring.stats.drift.bins import Bins, category_bins, decile_ends, number_bins, psi
 from monitoring.stats.drift.evidence import Daily, Floats, Wobble
 from monitoring.stats.drift.levels import MIN_DOCUMENTS, Level, Thresholds, worst
-from monitoring.stats.drift.series import AnySeries, Counts, Rates, Span, Spreads, Volumes
+from monitoring.stats.drift.series import AnySeries, Counts, Rates, Running, Span, Spreads, Volumes
 from monitoring.stats.sketch import pooled_moments
 
 # A category is pooled with the other rare ones unless it has this share of a period, and this many documents.
@@ -143,7 +143,8 @@ def _numbers(
     thresholds: Thresholds,
     chance: float,
 ) -> tuple[Bins, list[Finding]]:
-    now, then = (side[: len(series.numbers)].cumsum() for side in counts)
+    # Whole numbers add up five times as fast.
+    now, then = (side[: len(series.numbers)].astype(np.int64).cumsum() for side in counts)
     bins = number_bins(series, spans, counts, decile_ends(then if then[-1] else now))
     result.psi = psi(bins.current.tolist(), bins.baseline.tolist())
     count, base_count = float(now[-1]), float(then[-1])
@@ -168,7 +169,7 @@ def _numbers(
     return bins, [(size, movement, lambda: bins.numbers_moved(chance))]
 
 
-def _number_movement(series: Spreads, now: Counts, then: Counts) -> Movement | None:
+def _number_movement(series: Spreads, now: Running, then: Running) -> Movement | None:
     """The median, unless one end moved far more."""
     before, after = (
         series.numbers[side.searchsorted((0.1 * side[-1], 0.5 * side[-1], 0.9 * side[-1]))].tolist()
@@ -196,7 +197,7 @@ def _categories(
 
     lasting = then > 1
     if series.days_with_data(spans[1]) >= 7:
-        lasting = series.days_seen(spans[1])[: Spreads.OTHER] > 1
+        lasting = series.days_seen(spans[1]) > 1
     novelty = (then[~lasting].sum() + counts[1][Spreads.OTHER]) / result.base_documents
     share = np.maximum(now / result.documents, then / result.base_documents)
     common = (share >= RARE_SHARE) & (now + then >= RARE_COUNT)

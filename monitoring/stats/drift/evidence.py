@@ -1,12 +1,12 @@
 """Whether a shift is more than sampling and ordinary day-to-day variation produce."""
 
 from collections.abc import Callable
-from math import erfc, log, sqrt
+from math import erfc, log, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
 Floats = NDArray[np.float64]
 
@@ -52,6 +52,12 @@ def count_z(count: float, base_count: float, expected_ratio: float) -> float:
     base_expected = (count + base_count) / (1 + expected_ratio)
     deviance = _surprise(count, base_expected * expected_ratio) + _surprise(base_count, base_expected)
     return sqrt(max(2 * deviance, 0.0))
+
+
+def normal_scores(shares: Floats) -> Floats:
+    """Ranks of ordered bins, stretched to a bell curve. They show a shift sooner than plain ranks do."""
+    edges = ndtri(np.append(0, shares.cumsum()).clip(0, 1))
+    return -np.diff(np.exp(-(edges**2) / 2)) / (sqrt(2 * pi) * np.maximum(shares, 1e-12))
 
 
 def score_z(scores: Floats, current: Floats, baseline: Floats) -> float:

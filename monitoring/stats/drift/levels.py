@@ -48,7 +48,7 @@ class Thresholds:
     new_category_moderate: float = 0.01
     new_category_major: float = 0.05
     decile_change: float = 0.3
-    false_alerts_a_year: float = 2.0
+    false_alerts_a_year: float = 2.5
 
     def of_spread(self, psi: float, ks: float | None = None, z: float | None = None) -> Level:
         ks, z = ks or 0.0, abs(z or 0.0)

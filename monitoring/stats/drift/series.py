@@ -4,14 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from itertools import accumulate
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from monitoring.stats.sketch import Rate, Sketch, points_of, text_of
+from monitoring.stats.sketch import VALUE, Rate, Sketch, points_of, text_of
 
 Counts = NDArray[np.float64]
+Running = NDArray[np.int64]  # counts, added up from the first
 Day = TypeVar("Day", Sketch, Rate, int)
 
 
@@ -69,60 +71,78 @@ class Rates(Series[Rate]):
         return Rate(int(documents), hits, weight, squared_weight)
 
 
+class _Entries:
+    """One entry for each value on each day, in order of day, so that a run of days is a slice."""
+
+    def __init__(self, size: int, codes: ArrayLike, counts: ArrayLike, lengths: list[int]) -> None:
+        self.size = size
+        self._codes, self._counts = np.asarray(codes, np.intp), np.asarray(counts, float)
+        self._starts = [0, *accumulate(lengths)]
+
+    def totals(self, days: slice, *, weighted: bool) -> NDArray[Any]:
+        entries = self._entries(days)
+        return np.bincount(self._codes[entries], self._counts[entries] if weighted else None, self.size)
+
+    def daily(self, days: slice, bin_of_code: NDArray[np.intp], bins: int) -> NDArray[Any]:
+        entries, lengths = self._entries(days), np.diff(self._starts[days.start : days.stop + 1])
+        cells = np.repeat(np.arange(len(lengths)) * bins, lengths) + bin_of_code[self._codes[entries]]
+        return np.bincount(cells, self._counts[entries], len(lengths) * bins).reshape(-1, bins)
+
+    def _entries(self, days: slice) -> slice:
+        return slice(self._starts[days.start], self._starts[days.stop])
+
+
 class Spreads(Series[Sketch]):
     """Every value met has a code: the numbers in order, then the texts, then three for the rest."""
 
     OTHER, INVALID, MISSING = -3, -2, -1
 
     def __init__(self, by_day: Mapping[date, Sketch]) -> None:
-        super().__init__({day: sketch for day, sketch in by_day.items() if sketch.documents})
+        super().__init__({day: sketch for day, sketch in by_day.items() if sketch.numbers or sketch.documents})
         sketches = self.summaries
-        values, number_counts = points_of(sketches)
-        self.numbers, number_codes = np.unique(values, return_inverse=True)
-        self.texts = sorted({text for sketch in sketches for text in sketch.texts})
-        self.size = len(self.numbers) + len(self.texts) + 3
+        values, counts = points_of(sketches)
+        self.numbers, codes = np.unique(values, return_inverse=True)
+        lengths = [len(sketch.packed_values) // VALUE.itemsize for sketch in sketches]
+        self._numbers = _Entries(len(self.numbers), codes, counts, lengths)
 
-        code_of = {text: code for code, text in enumerate(self.texts, len(self.numbers))}
-        rest = range(self.size - 3, self.size)
-        codes: list[int] = []
-        counts: list[int] = []
+        self.texts = sorted({text for sketch in sketches for text in sketch.texts})
+        code_of = {text: code for code, text in enumerate(self.texts)}
+        rest = range(len(self.texts), len(self.texts) + 3)
+        other_codes: list[int] = []
+        other_counts: list[int] = []
         lengths = []
         for sketch in sketches:
-            codes += (*map(code_of.__getitem__, sketch.texts), *rest)
-            counts += (*sketch.texts.values(), sketch.other_texts, sketch.invalid, sketch.missing)
-            lengths += [len(sketch.packed_values) // values.itemsize, len(sketch.texts) + 3]
-
-        # One entry for each value on each day, in order of day, so that a span is a slice.
-        is_number = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
-        self._codes = np.empty(len(is_number), dtype=np.intp)
-        self._counts = np.empty(len(is_number))
-        self._codes[is_number], self._codes[~is_number] = number_codes, codes
-        self._counts[is_number], self._counts[~is_number] = number_counts, counts
-        self._starts = np.cumsum([0, *lengths])[::2]
+            if sketch.texts or sketch.other_texts or sketch.invalid or sketch.missing:
+                other_codes += (*map(code_of.__getitem__, sketch.texts), *rest)
+                other_counts += (*sketch.texts.values(), sketch.other_texts, sketch.invalid, sketch.missing)
+                lengths.append(len(sketch.texts) + 3)
+            else:
+                lengths.append(0)
+        self._others = _Entries(rest.stop, other_codes, other_counts, lengths)
+        self.size = self._numbers.size + self._others.size
 
     def counts(self, span: Span) -> Counts:
         """How many documents had each code."""
-        entries = self._entries(span)
-        return np.bincount(self._codes[entries], self._counts[entries], self.size)
+        return self._totals(span, weighted=True)
 
-    def days_seen(self, span: Span) -> NDArray[np.intp]:
-        """On how many days each code occurred."""
-        return np.bincount(self._codes[self._entries(span)], minlength=self.size)
+    def days_seen(self, span: Span) -> Counts:
+        """On how many days each number and text occurred."""
+        return self._totals(span, weighted=False)[: self.OTHER]
 
     def daily_counts(self, span: Span, bin_of_code: NDArray[np.intp]) -> Counts:
         """A row for each day with data and a column for each bin."""
-        days, entries, bins = self.within(span), self._entries(span), int(bin_of_code.max()) + 1
-        lengths = np.diff(self._starts[days.start : days.stop + 1])
-        cells = np.repeat(np.arange(len(lengths)) * bins, lengths) + bin_of_code[self._codes[entries]]
-        return np.bincount(cells, self._counts[entries], len(lengths) * bins).reshape(-1, bins)
+        days, bins = self.within(span), int(bin_of_code.max()) + 1
+        numbers = self._numbers.daily(days, bin_of_code, bins)
+        return np.add(numbers, self._others.daily(days, bin_of_code[len(self.numbers) :], bins), dtype=float)
 
     def name(self, code: int) -> str:
         texts_from = len(self.numbers)
         return text_of(self.numbers[code]) if code < texts_from else self.texts[code - texts_from]
 
-    def _entries(self, span: Span) -> slice:
+    def _totals(self, span: Span, *, weighted: bool) -> Counts:
         days = self.within(span)
-        return slice(self._starts[days.start], self._starts[days.stop])
+        parts = [part.totals(days, weighted=weighted) for part in (self._numbers, self._others)]
+        return np.concatenate(parts, dtype=float)
 
 
 AnySeries = Spreads | Rates | Volumes
