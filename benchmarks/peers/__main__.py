@@ -74,7 +74,9 @@ def assay(frame: pd.DataFrame) -> dict:
         lease.release()
 
     def daily_check() -> set[str]:
-        found = read_dates(pipeline, Feed.PREDICTIONS, Span(today, today), Plan(pipeline), lambda: None)[today]
+        found = read_dates(pipeline, Feed.PREDICTIONS, Span(today, today), Plan(pipeline), lambda: None)[
+            today
+        ]
         return {signals.Signal.named(name).subject for name, each in found.items() if each.level.drifted}
 
     daily_run()  # reads the earlier dates, as the runs of those days would have

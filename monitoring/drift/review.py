@@ -49,7 +49,9 @@ def review_drift(lease: Lease, changes: Changes) -> None:
 
     plan = Plan(pipeline)
     due = {feed: _due(lease, feed, plan) for feed in Feed}
-    read = {feed: read_dates(pipeline, feed, dates, plan, lease.renew) for feed, dates in due.items() if dates}
+    read = {
+        feed: read_dates(pipeline, feed, dates, plan, lease.renew) for feed, dates in due.items() if dates
+    }
     breaches, healthy = quality.episodes(pipeline, Span.ending(today, MONTH))
     # One transaction, so that related alerts leave as one message.
     with lease.transaction():
@@ -85,7 +87,9 @@ def _due(lease: Lease, feed: Feed, plan: Plan) -> Span | None:
     return Span(max(min(filter(None, starts)), today - timedelta(RESTATED_DAYS - 1)), today)
 
 
-def read_dates(pipeline: Pipeline, feed: Feed, dates: Span, plan: Plan, renew: Callable[[], None]) -> Readings:
+def read_dates(
+    pipeline: Pipeline, feed: Feed, dates: Span, plan: Plan, renew: Callable[[], None]
+) -> Readings:
     """Every signal on these dates, going on from the stored reading before them."""
     earlier = pipeline.drift_readings.filter(feed=feed, date__lt=dates.first).order_by("date").last()
     before = results.decode(earlier.data) if earlier else {}

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitoring.stats import sketch
+from monitoring.stats.drift.series import coded
 from monitoring.stats.sketch import Rate
 
 values = st.lists(st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3), max_size=40)
@@ -68,3 +69,13 @@ def test_summaries_are_read_back_whole_or_by_name():
     summaries = {"a": sketch.of_values([1, "x"]), "b": Rate.of(1, 4)}
     assert sketch.unpack(sketch.pack(summaries)) == summaries
     assert sketch.unpack(sketch.pack(summaries), {"b"}) == {"b": Rate.of(1, 4)}
+
+
+NEIGHBOURS = st.sampled_from([0.0, 5e-324, -5e-324, 1.0, 1 + 2**-52, 1 + 2**-51, -1.0, -1 - 2**-52])
+
+
+@given(st.lists(NEIGHBOURS | st.floats(-1e150, 1e150), max_size=300))
+def test_values_are_coded_as_numpy_would(values):
+    values = np.array(values, dtype=float) + 0.0
+    for ours, theirs in zip(coded(values), np.unique(values, return_inverse=True), strict=True):
+        assert ours.tolist() == theirs.tolist()

@@ -71,6 +71,28 @@ class Rates(Series[Rate]):
         return Rate(int(documents), hits, weight, squared_weight)
 
 
+def coded(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """What `np.unique(values, return_inverse=True)` gives, which would be a third of the daily check.
+
+    Sorting is thrice as fast as finding the order, so each value carries its position in its last bits.
+    """
+    position_bits = (1 << len(values).bit_length()) - 1
+    keys = values.view(np.int64) & ~position_bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    order, negative = keys & position_bits, slice(keys.searchsorted(0))
+    order[negative] = order[negative][::-1]  # as integers, negative numbers sort backwards
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():  # values that differ only in those bits
+        repair = ordered.argsort(kind="stable")
+        order, ordered = order.take(repair), ordered.take(repair)
+    is_first = np.ones(len(values), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    codes = np.empty(len(values), dtype=np.intp)
+    codes[order] = is_first.astype(np.intp).cumsum() - 1
+    return ordered.compress(is_first), codes
+
+
 class _Entries:
     """One entry for each value on each day, in order of day, so that a run of days is a slice."""
 
@@ -98,10 +120,12 @@ class Spreads(Series[Sketch]):
     OTHER, INVALID, MISSING = -3, -2, -1
 
     def __init__(self, by_day: Mapping[date, Sketch]) -> None:
-        super().__init__({day: sketch for day, sketch in by_day.items() if sketch.numbers or sketch.documents})
+        super().__init__(
+            {day: sketch for day, sketch in by_day.items() if sketch.numbers or sketch.documents}
+        )
         sketches = self.summaries
         values, counts = points_of(sketches)
-        self.numbers, codes = np.unique(values, return_inverse=True)
+        self.numbers, codes = coded(values)
         lengths = [len(sketch.packed_values) // VALUE.itemsize for sketch in sketches]
         self._numbers = _Entries(len(self.numbers), codes, counts, lengths)
 

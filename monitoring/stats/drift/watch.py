@@ -22,9 +22,9 @@ YEAR, YEAR_MARGIN = timedelta(364), timedelta(14)
 # A pipeline with fewer signals than this gets fewer false alerts, not a laxer test.
 FEWEST_SIGNALS = 40
 # Windows overlap and a signal's tests overlap, so a year's 365 checks raise about this many checks' alerts.
-INDEPENDENT_CHECKS = 200
+INDEPENDENT_CHECKS = 225
 # How the chance of a false alert is shared out.
-WEEK_SHARE, MONTH_SHARE, DECILE_SHARE, VOLUME_SHARE = 0.9, 0.1, 0.1, 0.2
+WEEK_SHARE, MONTH_SHARE, DECILE_SHARE, VOLUME_SHARE = 0.95, 0.05, 0.1, 0.2
 
 
 class BaselineKind(StrEnum):
