@@ -1,5 +1,6 @@
 """Drops the values of old unaudited predictions. Their day's summaries are sealed and become the record."""
 
+from collections import Counter
 from datetime import date, timedelta
 
 from django.db import transaction
@@ -11,7 +12,9 @@ from monitoring.drift.summaries import History
 from monitoring.models.drift import Feed
 from monitoring.models.pipelines import Pipeline
 from monitoring.stats import sketch
+from monitoring.stats.drift.compare import RARE_COUNT
 from monitoring.stats.drift.series import Span
+from monitoring.stats.drift.watch import MONTH
 from operations.models import SHORTEST_RETENTION, Retention
 
 # Loaded history gets this long for its labels to follow, or for the upload to be undone.
@@ -70,12 +73,32 @@ def _seal_sketches(pipeline: Pipeline, day: date) -> None:
     watched = set(History(pipeline, Feed.PREDICTIONS, [Span(day, day + reach)]).watched())
     for row in pipeline.signal_summaries.filter(feed=Feed.PREDICTIONS, day=day, sealed=False):
         summaries = sketch.unpack(bytes(row.data))
-        for name, summary in summaries.items():
-            if (
-                isinstance(summary, sketch.Sketch)
-                and name not in watched
-                and Signal.named(name).aspect == "value"
-            ):
-                summary.texts, summary.other_texts = {}, summary.all_texts
+        worded = {name: each for name, each in summaries.items() if isinstance(each, sketch.Sketch) and each.texts}
+        around = History(pipeline, Feed.PREDICTIONS, [Span(day - reach, day + reach)], worded)
+        for name, summary in worded.items():
+            aspect = Signal.named(name).aspect
+            if aspect == "value" and name not in watched:
+                _keep_texts(summary, set())
+            elif aspect in ("value", "feature") and _keep_texts(summary, _categories(around, name)):
+                quoting = pipeline.drift_readings.filter(
+                    feed=Feed.PREDICTIONS, date__range=(day, day + timedelta(days=MONTH))
+                )
+                if quoting.update(settings_revision=None):
+                    pipeline.touch()
         row.data, row.sealed = sketch.pack(summaries), True
         row.save()
+
+
+def _categories(history: History, name: str) -> set[str]:
+    """The texts that come up often enough to be told apart from the other rare ones."""
+    counts: Counter[str] = Counter()
+    for summary in history.daily(name).values():
+        counts.update(summary.texts)
+    return {text for text, count in counts.items() if count >= RARE_COUNT}
+
+
+def _keep_texts(summary: sketch.Sketch, kept: set[str]) -> bool:
+    """Counts all other texts without their names. True if there were any."""
+    dropped = summary.texts.keys() - kept
+    summary.other_texts += sum(summary.texts.pop(text) for text in dropped)
+    return bool(dropped)

@@ -12,7 +12,7 @@ from monitoring.contracts.pipelines import create_pipeline
 from monitoring.evaluation.rebuild import rebuild
 from monitoring.models.slas import Reading
 from operations.customers import owned_models
-from operations.retention import drop_expired
+from operations.retention import drop_expired, set_retention
 from tests.factories import add_sla, audited, correct, current, days_ago, label, predict, prediction, settle
 
 C = "/api/v1/customers/acme/"
@@ -106,6 +106,35 @@ def test_a_late_upload_adds_to_a_sealed_day_and_a_retry_does_not(api, pipeline, 
     settle(pipeline)
     assert latency.get(date=day).documents == counted + 1
     assert everywhere("Too Late") == set()
+
+
+def expire(pipeline, clock):
+    set_retention(pipeline.customer, 90, actor="test")
+    clock.shift(timedelta(days=2))
+    settle(pipeline)
+    drop_expired()
+
+
+def test_retention_drops_a_features_free_text_and_keeps_its_categories(api, pipeline, clock):
+    def features(age, n):
+        return {"sender": f"sender-{age}-{n}@mail.example", "language": "fr" if age < 104 and n else "en"}
+
+    predict(pipeline, [prediction(day=days_ago(age), features=features(age, n)) for age in range(100, 125) for n in range(8)])
+    settle(pipeline)
+    url = f"{P}drift/?date={days_ago(100)}"
+
+    def levels():
+        return {signal["name"]: (signal["level"], signal["psi"]) for signal in api().get(url).json()["signals"]}
+
+    before = levels()
+    assert before["features.language"][0] == "major"
+    assert "monitoring_driftreading" in everywhere("@mail.example")
+    expire(pipeline, clock)
+    settle(pipeline)
+    clock.shift(timedelta(days=1))  # The oldest drift reading is not restated, and goes a day later.
+    settle(pipeline)
+    assert everywhere("@mail.example") == set()
+    assert levels() == before
 
 
 def test_erasing_a_document_leaves_no_value_and_moves_no_figure(api, pipeline, history):
