@@ -40,11 +40,15 @@ def drop_expired() -> None:
     for retention in Retention.objects.select_related("customer"):
         oldest_kept = retention.customer.today() - timedelta(days=retention.days)
         for pipeline in retention.customer.pipelines.all():
-            expired = pipeline.summaries.filter(sealed=False, day__lt=oldest_kept).values_list(
-                "day", flat=True
-            )
-            for day in expired.distinct().order_by("day"):
+            for day in _unsealed_days(pipeline, oldest_kept):
                 _seal(pipeline, day)
+
+
+def _unsealed_days(pipeline: Pipeline, before: date) -> list[date]:
+    # A replaced revision is in no summary, and can be all that its day holds.
+    holders = (pipeline.summaries, pipeline.predictions.filter(replaced_by__isnull=False))
+    expired = (rows.filter(sealed=False, day__lt=before).values_list("day", flat=True) for rows in holders)
+    return sorted({day for days in expired for day in days.distinct()})
 
 
 @transaction.atomic

@@ -137,6 +137,13 @@ def test_retention_drops_a_features_free_text_and_keeps_its_categories(api, pipe
     assert levels() == before
 
 
+def test_retention_reaches_a_replaced_revision_that_is_alone_on_its_day(pipeline, clock):
+    predict(pipeline, [prediction("a", days_ago(200), {"name": "First Person"})])
+    predict(pipeline, [prediction("a", days_ago(100), {"name": "Second Person"})], replace=True)
+    expire(pipeline, clock)
+    assert everywhere("Person") == set()
+
+
 def test_erasing_a_document_leaves_no_value_and_moves_no_figure(api, pipeline, history):
     before = figures(pipeline)
     assert api().post(P + "erasures/", {"id": "3-1", "reason": "Asked for"}).status_code == 204
