@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date, timedelta
+from time import monotonic
 
 from django.db import transaction
 from django.utils.timezone import now
@@ -19,6 +20,8 @@ from operations.models import SHORTEST_RETENTION, Retention
 
 # Loaded history gets this long for its labels to follow, or for the upload to be undone.
 GRACE = timedelta(days=1)
+# Years of history can take hours. Runs that overlapped would end up holding every evaluation worker.
+TURN_SECONDS = 60
 
 
 @transaction.atomic
@@ -36,12 +39,15 @@ def retention_days(customer: Customer) -> int | None:
     return Retention.objects.filter(customer=customer).values_list("days", flat=True).first()
 
 
-def drop_expired() -> None:
+def drop_expired(seconds: float = TURN_SECONDS) -> None:
+    """Seals days for about this long. The next run goes on with the rest."""
+    deadline = monotonic() + seconds
     for retention in Retention.objects.select_related("customer"):
         oldest_kept = retention.customer.today() - timedelta(days=retention.days)
         for pipeline in retention.customer.pipelines.all():
             for day in _unsealed_days(pipeline, oldest_kept):
-                _seal(pipeline, day)
+                if _seal(pipeline, day) and monotonic() > deadline:
+                    return
 
 
 def _unsealed_days(pipeline: Pipeline, before: date) -> list[date]:
@@ -52,7 +58,8 @@ def _unsealed_days(pipeline: Pipeline, before: date) -> list[date]:
 
 
 @transaction.atomic
-def _seal(pipeline: Pipeline, day: date) -> None:
+def _seal(pipeline: Pipeline, day: date) -> bool:
+    """False where the day has to wait."""
     state = pipeline.lock()
     predictions = pipeline.predictions.filter(day=day)
     importing = state.importing_until and state.importing_until > now()
@@ -62,13 +69,14 @@ def _seal(pipeline: Pipeline, day: date) -> None:
         or predictions.filter(sealed=False, upload__received_at__gt=now() - GRACE).exists()
     )
     if importing or not settled or state.timezone != pipeline.customer.timezone:
-        return
+        return False
     unaudited = predictions.exclude(document__in=pipeline.audits.values("document"))
     pipeline.corrections.filter(document__in=unaudited.current().values("document")).update(value_json="")
     unaudited.update(sealed=True, body="", url="")
     predictions.filter(sealed=False).update(sealed=True)
     pipeline.summaries.filter(day=day).update(sealed=True)
     _seal_sketches(pipeline, day)
+    return True
 
 
 def _seal_sketches(pipeline: Pipeline, day: date) -> None:

@@ -144,6 +144,16 @@ def test_retention_reaches_a_replaced_revision_that_is_alone_on_its_day(pipeline
     assert everywhere("Person") == set()
 
 
+def test_retention_works_in_turns(pipeline, clock):
+    predict(pipeline, [prediction(day=days_ago(age)) for age in (100, 101)])
+    settle(pipeline)
+    set_retention(pipeline.customer, 90, actor="test")
+    clock.shift(timedelta(days=2))
+    for dropped in (1, 2):
+        drop_expired(seconds=0)
+        assert pipeline.predictions.filter(body="").count() == dropped
+
+
 def test_erasing_a_document_leaves_no_value_and_moves_no_figure(api, pipeline, history):
     before = figures(pipeline)
     assert api().post(P + "erasures/", {"id": "3-1", "reason": "Asked for"}).status_code == 204
