@@ -14,15 +14,16 @@ def erase(pipeline: Pipeline, document: str, *, reason: str, actor: object) -> N
     """Removes every value of one document. Its id, its time and what its audit found stay, so no figure moves."""
     while score_some(pipeline):  # The outcome that stays must be that of the latest labels.
         pass
+    disputed = pipeline.disputes.filter(document=document).update(values_json="", reason="", ruling="")
     prediction = pipeline.predictions.current().filter(document=document).first()
     if prediction is None:
-        _forget_early_truths(pipeline, document)
+        if not (_forget_early_truths(pipeline, document) or disputed):
+            raise ValidationError({"id": f"{pipeline} has no document “{document}”."})
     else:
         if not prediction.sealed:
             _seal_counts(prediction)
         for truths in (pipeline.labels, pipeline.corrections):
             truths.filter(document=document).update(value_json="")
-        pipeline.disputes.filter(document=document).update(values_json="", reason="", ruling="")
         earlier = pipeline.predictions.filter(document=document, replaced_by__isnull=False)
         for revisions in (earlier, pipeline.predictions.filter(pk=prediction.pk)):
             revisions.update(body="", url="", sealed=True)
@@ -37,14 +38,13 @@ def erase(pipeline: Pipeline, document: str, *, reason: str, actor: object) -> N
     )
 
 
-def _forget_early_truths(pipeline: Pipeline, document: str) -> None:
-    """With no prediction there is no outcome to keep."""
+def _forget_early_truths(pipeline: Pipeline, document: str) -> int:
+    """With no prediction there is no outcome to keep. Gives the number of rows."""
     rows = [
         truths.filter(document=document)
         for truths in (pipeline.labels, pipeline.corrections, pipeline.audits)
     ]
-    if not sum(found.delete()[0] for found in rows):
-        raise ValidationError({"id": f"{pipeline} has no document “{document}”."})
+    return sum(found.delete()[0] for found in rows)
 
 
 def _seal_counts(prediction: Prediction) -> None:

@@ -8,10 +8,13 @@ import pytest
 from django.apps import apps
 
 from accounts.models import User
+from monitoring.audits.disputes import raise_dispute
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.evaluation.rebuild import rebuild
+from monitoring.ingest.undo import undo
 from monitoring.models.slas import Reading
 from operations.customers import owned_models
+from operations.erasure import erase
 from operations.retention import drop_expired, set_retention
 from tests.factories import add_sla, audited, correct, current, days_ago, label, predict, prediction, settle
 
@@ -171,6 +174,16 @@ def test_an_exclusion_agreed_later_covers_an_erased_document_too(api, pipeline):
     api().post(P + "erasures/", {"id": erased, "reason": "Asked for"})
     api().post(P + "exclusions/?restate=true", {"reason": "Agreed", "document_class": "fax"})
     assert (current(sla).total, current(sla).excluded) == (0, 1)
+
+
+def test_erasure_reaches_the_dispute_of_a_prediction_that_was_undone(pipeline):
+    add_sla(pipeline)
+    [disputed] = audited(pipeline, days_ago(1), 1, 1)
+    settle(pipeline)
+    raise_dispute(pipeline, disputed, "total", "Claimed Person", "It names a Person", actor="test")
+    undo(pipeline.uploads.get(kind="predictions"), User(email="a@vendor.example", role="admin"), "Wrong file")
+    erase(pipeline, disputed, reason="Asked for", actor="test")
+    assert everywhere("Person") == set()
 
 
 def test_an_export_holds_one_customer_and_loads_again(api, pipeline, history, outsider):
