@@ -27,6 +27,7 @@ def erase(pipeline: Pipeline, document: str, *, reason: str, actor: object) -> N
         earlier = pipeline.predictions.filter(document=document, replaced_by__isnull=False)
         for revisions in (earlier, pipeline.predictions.filter(pk=prediction.pk)):
             revisions.update(body="", url="", sealed=True)
+        pipeline.audits.filter(document=document).update(stale=True)  # Nobody can audit it any more.
         # The day's sketches are made again without it.
         pipeline.touch([prediction.day], Change.PREDICTIONS)
         pipeline.touch([prediction.day], Change.AUDITS)

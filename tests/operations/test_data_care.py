@@ -9,6 +9,7 @@ from django.apps import apps
 
 from accounts.models import User
 from monitoring.audits.disputes import raise_dispute
+from monitoring.audits.worklist import backlog
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.evaluation.rebuild import rebuild
 from monitoring.ingest.undo import undo
@@ -184,6 +185,16 @@ def test_erasure_reaches_the_dispute_of_a_prediction_that_was_undone(pipeline):
     undo(pipeline.uploads.get(kind="predictions"), User(email="a@vendor.example", role="admin"), "Wrong file")
     erase(pipeline, disputed, reason="Asked for", actor="test")
     assert everywhere("Person") == set()
+
+
+def test_an_erased_document_leaves_the_work_list(pipeline):
+    pipeline.sampling_plans.create(daily_budget=5)
+    predict(pipeline, [prediction("a", days_ago(2))])
+    settle(pipeline)
+    assert backlog(pipeline).documents == 1
+    erase(pipeline, "a", reason="Asked for", actor="test")
+    settle(pipeline)
+    assert backlog(pipeline).documents == 0
 
 
 def test_an_export_holds_one_customer_and_loads_again(api, pipeline, history, outsider):
