@@ -9,7 +9,8 @@ import msgspec
 from django.apps import apps
 from django.db import models, transaction
 
-from accounts.models import Customer, Role, log
+from accounts.models import Customer, LogEntry, Role, log
+from monitoring.models.outbox import Message
 from monitoring.models.pipelines import Pipeline
 from monitoring.models.predictions import Correction, Label, Prediction
 from operations.snapshot import snapshot
@@ -94,7 +95,12 @@ def delete_customer(customer: Customer, *, actor: object) -> None:
     """Everything of theirs, and the users who belong to nobody else."""
     for pipeline in customer.pipelines.all():
         pipeline.lock()
+    # A weekly digest belongs to no customer, and heads its sections with their names.
+    Message.objects.filter(key__startswith="digest ", text__contains=f"{customer} / ").delete()
     others = Customer.objects.exclude(pk=customer.pk)
-    customer.users.filter(role=Role.CUSTOMER).exclude(customers__in=others).delete()
+    users = customer.users.filter(role=Role.CUSTOMER).exclude(customers__in=others)
+    addresses = list(users.values_list("email", flat=True))
+    LogEntry.objects.filter(customer=None, detail__user__in=addresses).delete()
+    users.delete()
     log(actor, "customer.deleted", f"Deleted the customer {customer.slug} and all of its data")
     customer.delete()

@@ -8,6 +8,8 @@ import pytest
 from django.apps import apps
 
 from accounts.models import User
+from accounts.users import create_user
+from monitoring.alerting.alerts import raise_alert
 from monitoring.audits.disputes import raise_dispute
 from monitoring.audits.worklist import backlog
 from monitoring.contracts.pipelines import create_pipeline
@@ -17,6 +19,7 @@ from monitoring.models.slas import Reading
 from operations.customers import owned_models
 from operations.erasure import erase
 from operations.retention import drop_expired, set_retention
+from reports import digest
 from tests.factories import add_sla, audited, correct, current, days_ago, label, predict, prediction, settle
 
 C = "/api/v1/customers/acme/"
@@ -221,10 +224,15 @@ def test_an_export_holds_one_customer_and_loads_again(api, pipeline, history, ou
     assert current(sla).display == "50.00%"
 
 
-def test_deleting_a_customer_leaves_nothing_of_theirs(api, signed_in, pipeline, history, customer, outsider):
+def test_deleting_a_customer_leaves_nothing_of_theirs(api, signed_in, pipeline, history, customer, outsider, clock):
     theirs = add_sla(create_pipeline(outsider, "orders", "Orders", actor="test"))
     audited(theirs.pipeline, days_ago(0), 1, 1)
-    signed_in("customer", customer)
+    create_user("test", "user@acme.example", "customer", [customer])
+    create_user("test", "admin@vendor.example", "admin")
+    raise_alert(pipeline, "drift", "features.pages", priority="P3", summary="Pages moved.")
+    clock.shift(timedelta(days=7))
+    digest.send_due()
+    assert "monitoring_message" in everywhere("Pages moved.")
     shared = signed_in("customer", outsider).user
     shared.customers.add(customer)
     assert api().post(C + "delete/", {"confirm": "yes"}).status_code == 400
