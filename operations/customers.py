@@ -18,6 +18,7 @@ from operations.snapshot import snapshot
 RAW = (Prediction, Label, Correction)
 SECRET_COLUMNS = ("digest", "encrypted_")
 LINES_AT_ONCE = 1000
+DELETED_AT_ONCE = 5000
 
 
 def owned_models() -> dict[type[models.Model], str]:
@@ -95,6 +96,10 @@ def delete_customer(customer: Customer, *, actor: object) -> None:
     """Everything of theirs, and the users who belong to nobody else."""
     for pipeline in customer.pipelines.all():
         pipeline.lock()
+        # Django loads every row that others refer to before it deletes any, and these can be millions.
+        for rows in (pipeline.audits, pipeline.uploads):
+            while ids := list(rows.values_list("pk", flat=True)[:DELETED_AT_ONCE]):
+                rows.filter(pk__in=ids).delete()
     # A weekly digest belongs to no customer, and heads its sections with their names.
     Message.objects.filter(key__startswith="digest ", text__contains=f"{customer} / ").delete()
     others = Customer.objects.exclude(pk=customer.pk)

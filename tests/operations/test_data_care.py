@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import tracemalloc
 from datetime import timedelta
 from zipfile import ZipFile
 
@@ -15,8 +16,9 @@ from monitoring.audits.worklist import backlog
 from monitoring.contracts.pipelines import create_pipeline
 from monitoring.evaluation.rebuild import rebuild
 from monitoring.ingest.undo import undo
+from monitoring.models.audits import Audit
 from monitoring.models.slas import Reading
-from operations.customers import owned_models
+from operations.customers import delete_customer, owned_models
 from operations.erasure import erase
 from operations.retention import drop_expired, set_retention
 from reports import digest
@@ -240,6 +242,19 @@ def test_deleting_a_customer_leaves_nothing_of_theirs(api, signed_in, pipeline, 
     assert everywhere("Person") == everywhere("acme.example") == everywhere("Invoices") == set()
     assert list(User.objects.filter(role="customer")) == [shared]
     assert current(theirs).total == 1
+
+
+def test_deleting_a_customer_takes_no_more_memory_for_more_audits(customer, outsider, monkeypatch):
+    monkeypatch.setattr("operations.customers.DELETED_AT_ONCE", 200)
+    peaks = []
+    for whose, audits in ((customer, 400), (outsider, 4000)):
+        pipeline = create_pipeline(whose, "orders", "Orders", actor="test")
+        Audit.objects.bulk_create(Audit(pipeline=pipeline, document=str(n)) for n in range(audits))
+        tracemalloc.start()
+        delete_customer(whose, actor="test")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 2 * peaks[0]
 
 
 def test_every_table_belongs_to_a_customer_or_is_known_not_to():
