@@ -21,6 +21,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from monitoring import bulk
+from operations import sequences
 from operations.snapshot import snapshot, whole_file
 
 FORMAT = 1
@@ -45,8 +46,8 @@ def back_up(path: Path) -> int:
             raise CommandError(
                 "This database is empty. Are ASSAY_DATA_DIR and DATABASE_URL those of the server?"
             )
-        counts = {}
-        for model in _tables(executor, applied):
+        counts, tables = {}, _tables(executor, applied)
+        for model in tables:
             table, columns = model._meta.db_table, [field.attname for field in model._meta.concrete_fields]
             rows = model._base_manager.order_by("pk").values_list(*columns).iterator(ROWS_A_MEMBER)
             counts[table] = 0
@@ -57,6 +58,7 @@ def back_up(path: Path) -> int:
             "format": FORMAT,
             "migrations": applied,
             "rows": counts,
+            "last_ids": sequences.last_ids(tables),
             "secret_key": settings.SECRET_KEY,
         }
         archive.writestr("manifest.json", json.dumps(manifest, indent=1))
@@ -87,8 +89,7 @@ def restore(path: Path) -> int:
                     raise CommandError(
                         f"The backup is incomplete in {model._meta.db_table}. Nothing was restored."
                     )
-            for statement in connection.ops.sequence_reset_sql(no_style(), tables):
-                cursor.execute(statement)
+            sequences.go_on_from(manifest["last_ids"])
             # The key decrypts two-factor and channel secrets.
             if settings.SECRET_KEY_FILE:
                 settings.SECRET_KEY_FILE.write_text(manifest["secret_key"])

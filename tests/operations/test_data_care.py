@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
 
 from accounts.models import User
 from accounts.users import create_user
@@ -18,6 +19,7 @@ from monitoring.evaluation.rebuild import rebuild
 from monitoring.ingest.undo import undo
 from monitoring.models.audits import Audit
 from monitoring.models.slas import Reading
+from operations.backup import back_up, restore
 from operations.customers import delete_customer, owned_models
 from operations.erasure import erase
 from operations.retention import drop_expired, set_retention
@@ -255,6 +257,28 @@ def test_deleting_a_customer_takes_no_more_memory_for_more_audits(customer, outs
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 2 * peaks[0]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_restore_brings_back_every_row_and_gives_out_no_id_again(pipeline, history, tmp_path, settings):
+    def rows():
+        return {model: list(model._base_manager.order_by("pk").values_list()) for model in apps.get_models()}
+
+    settings.SECRET_KEY_FILE = None
+    pipeline.sampling_plans.create(daily_budget=5, effective_from=days_ago(2))
+    sent = [prediction("a", days_ago(2))]
+    predict(pipeline, sent)
+    settle(pipeline)
+    undo(pipeline.uploads.last(), User(email="a@vendor.example", role="admin"), "Wrong file")
+    settle(pipeline)
+    before = rows()
+    back_up(tmp_path / "backup.zip")
+    call_command("flush", interactive=False)
+    restore(tmp_path / "backup.zip")
+    assert rows() == before
+    predict(pipeline, sent)
+    settle(pipeline)
+    assert backlog(pipeline).documents == 1
 
 
 def test_every_table_belongs_to_a_customer_or_is_known_not_to():
