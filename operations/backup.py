@@ -18,7 +18,7 @@ from django.core.management import CommandError, call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Model
+from django.db.models import BinaryField, Model
 
 from monitoring import bulk
 from operations import sequences
@@ -26,6 +26,8 @@ from operations.snapshot import snapshot, whole_file
 
 FORMAT = 1
 ROWS_A_MEMBER = 2000
+# A day's sketches, a statement's evidence or an attachment can be a megabyte.
+LARGE_ROWS_A_MEMBER = 20
 # Whoever was signed in signs in again.
 LEFT_OUT = {"django_session"}
 
@@ -49,9 +51,11 @@ def back_up(path: Path) -> int:
         counts, tables = {}, _tables(executor, applied)
         for model in tables:
             table, columns = model._meta.db_table, [field.attname for field in model._meta.concrete_fields]
-            rows = model._base_manager.order_by("pk").values_list(*columns).iterator(ROWS_A_MEMBER)
+            large = any(isinstance(field, BinaryField) for field in model._meta.concrete_fields)
+            at_once = LARGE_ROWS_A_MEMBER if large else ROWS_A_MEMBER
+            rows = model._base_manager.order_by("pk").values_list(*columns).iterator(at_once)
             counts[table] = 0
-            while part := list(islice(rows, ROWS_A_MEMBER)):
+            while part := list(islice(rows, at_once)):
                 archive.writestr(f"{table}/{counts[table]:012}", msgspec.msgpack.encode([columns, part]))
                 counts[table] += len(part)
         manifest = {

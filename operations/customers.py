@@ -17,7 +17,7 @@ from operations.snapshot import snapshot
 
 RAW = (Prediction, Label, Correction)
 SECRET_COLUMNS = ("digest", "encrypted_")
-LINES_AT_ONCE = 1000
+LINES_AT_ONCE = 20  # A day's sketches or an attachment can be a megabyte.
 DELETED_AT_ONCE = 5000
 
 
@@ -57,7 +57,7 @@ def export_customer(customer: Customer, file: IO[bytes], *, actor: object) -> No
             _write(
                 archive,
                 f"_tables/{model._meta.db_table}.jsonl",
-                rows.order_by("pk").values(*columns).iterator(100),
+                rows.order_by("pk").values(*columns).iterator(LINES_AT_ONCE),
             )
         _write(archive, "_tables/users.jsonl", customer.users.values("email", "name", "role").iterator())
     log(actor, "customer.exported", f"Exported all data of {customer}", customer)

@@ -20,7 +20,7 @@ from monitoring.ingest.undo import undo
 from monitoring.models.audits import Audit
 from monitoring.models.slas import Reading
 from operations.backup import back_up, restore
-from operations.customers import delete_customer, owned_models
+from operations.customers import delete_customer, export_customer, owned_models
 from operations.erasure import erase
 from operations.retention import drop_expired, set_retention
 from reports import digest
@@ -279,6 +279,18 @@ def test_a_restore_brings_back_every_row_and_gives_out_no_id_again(pipeline, his
     predict(pipeline, sent)
     settle(pipeline)
     assert backlog(pipeline).documents == 1
+
+
+def test_a_backup_and_an_export_hold_few_large_rows_at_once(pipeline, tmp_path):
+    days, size = 300, 100_000
+    for age in range(days):
+        pipeline.signal_summaries.create(feed="predictions", day=days_ago(age), signals=1, data=bytes(size))
+    tracemalloc.start()
+    back_up(tmp_path / "backup.zip")
+    export_customer(pipeline.customer, io.BytesIO(), actor="test")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < days * size
 
 
 def test_every_table_belongs_to_a_customer_or_is_known_not_to():
