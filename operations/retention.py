@@ -85,7 +85,9 @@ def _seal_sketches(pipeline: Pipeline, day: date) -> None:
     watched = set(History(pipeline, Feed.PREDICTIONS, [Span(day, day + reach)]).watched())
     for row in pipeline.signal_summaries.filter(feed=Feed.PREDICTIONS, day=day, sealed=False):
         summaries = sketch.unpack(bytes(row.data))
-        worded = {name: each for name, each in summaries.items() if isinstance(each, sketch.Sketch) and each.texts}
+        worded = {
+            name: each for name, each in summaries.items() if isinstance(each, sketch.Sketch) and each.texts
+        }
         around = History(pipeline, Feed.PREDICTIONS, [Span(day - reach, day + reach)], worded)
         for name, summary in worded.items():
             aspect = Signal.named(name).aspect

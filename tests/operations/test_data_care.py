@@ -130,12 +130,21 @@ def test_retention_drops_a_features_free_text_and_keeps_its_categories(api, pipe
     def features(age, n):
         return {"sender": f"sender-{age}-{n}@mail.example", "language": "fr" if age < 104 and n else "en"}
 
-    predict(pipeline, [prediction(day=days_ago(age), features=features(age, n)) for age in range(100, 125) for n in range(8)])
+    predict(
+        pipeline,
+        [
+            prediction(day=days_ago(age), features=features(age, n))
+            for age in range(100, 125)
+            for n in range(8)
+        ],
+    )
     settle(pipeline)
     url = f"{P}drift/?date={days_ago(100)}"
 
     def levels():
-        return {signal["name"]: (signal["level"], signal["psi"]) for signal in api().get(url).json()["signals"]}
+        return {
+            signal["name"]: (signal["level"], signal["psi"]) for signal in api().get(url).json()["signals"]
+        }
 
     before = levels()
     assert before["features.language"][0] == "major"
@@ -228,7 +237,9 @@ def test_an_export_holds_one_customer_and_loads_again(api, pipeline, history, ou
     assert current(sla).display == "50.00%"
 
 
-def test_deleting_a_customer_leaves_nothing_of_theirs(api, signed_in, pipeline, history, customer, outsider, clock):
+def test_deleting_a_customer_leaves_nothing_of_theirs(
+    api, signed_in, pipeline, history, customer, outsider, clock
+):
     theirs = add_sla(create_pipeline(outsider, "orders", "Orders", actor="test"))
     audited(theirs.pipeline, days_ago(0), 1, 1)
     create_user("test", "user@acme.example", "customer", [customer])
