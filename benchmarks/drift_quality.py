@@ -24,7 +24,7 @@ from monitoring.stats.drift.watch import Policy, Reading, advance, check, follow
 LAST_DAY = date(2026, 12, 31)
 WARM_UP = 118
 # Years simulated, by documents a week: the most where false alerts come closest to the goal.
-YEARS = {50: 30, 200: 15, 1_000: 5, 10_000: 5}
+YEARS = {50: 30, 200: 30, 1_000: 5, 10_000: 5}
 WEEKDAY_VOLUME = np.array([1.3, 1.25, 1.2, 1.2, 1.15, 0.5, 0.4]) / 7
 WEEKDAY_SHIFT = np.array([0.1, 0.0, -0.05, -0.05, -0.1, 0.15, 0.2])  # in standard deviations
 

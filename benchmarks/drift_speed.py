@@ -11,6 +11,7 @@ from datetime import timedelta
 from time import process_time
 
 import numpy as np
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client, override_settings
 from django.urls import reverse
@@ -130,6 +131,7 @@ def works(pipeline: Pipeline, client: Client) -> dict[str, Callable[[], object]]
 
 @override_settings(ALLOWED_HOSTS=["testserver"])
 def at_two_volumes(a_day: int) -> None:
+    call_command("collectstatic", interactive=False, verbosity=0)
     client = Client()
     client.force_login(User.objects.create(email="reviewer@vendor.example", role="reviewer"))
     small, large = (works(history(count), client) for count in (a_day, 10 * a_day))

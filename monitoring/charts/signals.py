@@ -103,7 +103,7 @@ def distribution_chart(signal: Signal, baseline: Sketch, current: Sketch, days: 
     sides = baseline, current
     typical = baseline if baseline.numbers + baseline.all_texts else current
     names, counts = (_number_bars if typical.numbers > typical.all_texts else _category_bars)(sides)
-    rest = {
+    rest: dict[str, list[float]] = {
         "other": [
             side.documents - side.missing - sum(bars) for side, bars in zip(sides, counts, strict=True)
         ],
@@ -253,7 +253,7 @@ def trend_chart(
         judged = [
             look.result if look and look.result.level is not Level.INSUFFICIENT else None for look in looks
         ]
-        values = [result and getattr(result, measure) for result in judged]
+        values = [getattr(result, measure) if result else None for result in judged]
         if any(value is not None for value in values):
             traces.append(_line(name, days, values, color, width=2 if color == ACCENT else 1.25))
     if not traces:
@@ -272,7 +272,8 @@ def decile_chart(deciles: Deciles) -> Chart | None:
     if not any(deciles.weeks.values()):
         return None
     days = [day for day in deciles.weeks if day >= next(day for day, found in deciles.weeks.items() if found)]
-    lines = list(zip(*(deciles.weeks[day] or [None] * 9 for day in days), strict=True))
+    weeks = [deciles.weeks[day] for day in days]
+    lines = [[week[n] if week else None for week in weeks] for n in range(9)]
     bands = [
         _band("Deciles, 10% to 90%", days, lines[n], lines[8 - n]) | {"showlegend": not n} for n in range(4)
     ]

@@ -222,8 +222,8 @@ class Case:
         if name == signals.OVERRIDES:
             corrections = corrections.filter(routed=False)
         verdicts = defaultdict(list)
-        for document, agreed in corrections.values_list("document", "agreed"):
-            verdicts[document].append(agreed)
+        for document, verdict in corrections.values_list("document", "agreed"):
+            verdicts[document].append(bool(verdict))
         agreed, reviewed = (
             np.array([count(verdicts[id]) for id in ids], dtype=float) for count in (sum, len)
         )

@@ -7,7 +7,6 @@ from monitoring.drift.settings import Plan
 from monitoring.drift.summaries import History
 from monitoring.models.drift import Feed
 from monitoring.models.pipelines import Pipeline
-from monitoring.stats import sketch
 from monitoring.stats.drift.bins import DECILES
 from monitoring.stats.drift.deciles import Bucket, week_on_week
 from monitoring.stats.drift.series import Span, Spreads
@@ -28,8 +27,9 @@ def deciles_of(pipeline: Pipeline, name: str, day: date) -> Deciles:
     series = Spreads(history.daily(name))
     weeks = {}
     for last in (day - timedelta(WEEK * back) for back in reversed(range(WEEKS))):
-        week = sketch.merge(series.summaries[series.within(Span.ending(last, WEEK))])
-        weeks[last] = week.quantiles(DECILES).tolist() if week.numbers >= FEWEST_A_WEEK else None
+        running = series.running(Span.ending(last, WEEK))
+        enough = len(running) and running[-1] >= FEWEST_A_WEEK
+        weeks[last] = series.numbers[running.searchsorted(DECILES * running[-1])].tolist() if enough else None
     policy = Plan(pipeline).on(name, day, history.signals_on(day))
     return Deciles(
         weeks, week_on_week(series, Span.ending(day, WEEK), policy.thresholds, policy.chance * DECILE_SHARE)

@@ -39,6 +39,7 @@ def _add_accuracy(pipeline: Pipeline, rates: Rates) -> None:
         .values_list("audit__day", "audit__probability", "audit", "field", "result")
         .iterator()
     ):
+        assert day
         right = result == Result.CORRECT
         rates[day][signals.of_field(field, "accuracy")].add(right / probability, 1 / probability)
         documents[day, probability, audit].append(right)
@@ -56,6 +57,7 @@ def _add_corrections(pipeline: Pipeline, rates: Rates) -> None:
         .values_list("day", "right", "fields")
         .iterator()
     ):
+        assert day
         rates[day][signals.AGREEMENT].add(agreed, fields)
 
     wrong = corrections.filter(agreed=False).values_list("day")
@@ -74,7 +76,7 @@ def _true_values(pipeline: Pipeline, days: Collection[date]) -> dict[tuple[date,
     audits = list(pipeline.audits.filter(day__in=days, in_sample=True).values_list("document", "day"))
     values: dict[tuple[date, str], list[Value]] = defaultdict(list)
     for start in range(0, len(audits), LABELS_AT_ONCE):
-        day_of = dict(audits[start : start + LABELS_AT_ONCE])
+        day_of = {document: day for document, day in audits[start : start + LABELS_AT_ONCE] if day}
         labels = pipeline.labels.filter(document__in=day_of).order_by("labelled_at", "id")
         latest = {
             (document, field): text

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from django.db.models import BigIntegerField, F, Model, QuerySet, Value
+from django.db.models.lookups import LessThan
 
 from monitoring.ingest.records import Content, Output
 from monitoring.models.audits import Audit, Outcome
@@ -37,7 +38,7 @@ def thinned(rows: QuerySet[Row], size: int) -> QuerySet[Row]:
     if count <= size:
         return rows
     spread = F("id") % HASH_RANGE * Value(GOLDEN, BigIntegerField()) % HASH_RANGE
-    return rows.alias(spread=spread).filter(spread__lt=HASH_RANGE * size // count)
+    return rows.filter(LessThan(spread, HASH_RANGE * size // count))
 
 
 def audit_sample(pipeline: Pipeline) -> QuerySet[Audit]:

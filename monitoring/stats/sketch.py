@@ -121,7 +121,9 @@ def of_codes(codes: NDArray[np.integer], texts: Sequence[Any]) -> Sketch:
     counts = np.bincount(np.add(codes, 1, dtype=np.intp))
     sketch = Sketch(missing=int(counts[0]))
     seen = np.flatnonzero(counts[1:])
-    _add_texts(sketch, zip([texts[code] for code in seen], counts[seen + 1].tolist(), strict=True), POINTS)
+    _add_texts(
+        sketch, zip([texts[code] for code in seen.tolist()], counts[seen + 1].tolist(), strict=True), POINTS
+    )
     return sketch
 
 
@@ -180,7 +182,7 @@ def pack(summaries: Summaries) -> bytes:
     return msgspec.msgpack.encode(summaries, order="sorted")
 
 
-def unpack(packed: bytes, names: Collection[str] | None = None) -> dict[str, Sketch | Rate]:
+def unpack(packed: bytes | memoryview, names: Collection[str] | None = None) -> dict[str, Sketch | Rate]:
     """The summaries in `packed`, or only those named."""
     if names is None:
         return _ALL.decode(packed)

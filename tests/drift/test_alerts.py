@@ -72,6 +72,14 @@ def test_history_raises_nothing_for_what_is_over(pipeline):
     assert (history[days_ago(43)].level, history[TODAY].level) == ("major", "stable")
 
 
+def test_no_reading_outlives_the_days_that_an_erasure_restates(pipeline, clock):
+    feed(pipeline, 2, 0)
+    settle(pipeline)
+    clock.shift(timedelta(days=90))
+    settle(pipeline)
+    assert pipeline.drift_readings.earliest("date").date == days_ago(90)
+
+
 def test_half_an_import_raises_nothing(pipeline):
     PipelineState.objects.update(importing_until=now() + timedelta(minutes=5))
     feed(pipeline, 30, 5)

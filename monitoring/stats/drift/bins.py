@@ -164,5 +164,5 @@ def category_bins(
     bin_of_code = np.full(series.size, len(own))
     bin_of_code[own] = np.arange(len(own))
     bin_of_code[[Spreads.INVALID, Spreads.MISSING]] = len(own) + 1, len(own) + 2
-    current, baseline = (np.bincount(bin_of_code, side) for side in counts)
+    current, baseline = (np.bincount(bin_of_code, side).astype(float) for side in counts)
     return Bins(series, *spans, current, baseline, lambda: bin_of_code)

@@ -193,7 +193,7 @@ def _categories(
     now, then = (side[: Spreads.OTHER] for side in counts)
     new = np.flatnonzero((now > 0) & (then == 0))
     new = new[np.argsort(-now[new], kind="stable")[:NAMED_CATEGORIES]]
-    result.new_categories = tuple(series.name(code) for code in new)
+    result.new_categories = tuple(series.name(code) for code in new.tolist())
 
     lasting = then > 1
     if series.days_with_data(spans[1]) >= 7:

@@ -22,8 +22,8 @@ class Bucket(NamedTuple):
 
 def bucket_counts(series: Spreads, span: Span) -> Counts:
     """A confidence on an edge belongs to the bucket above it."""
-    running = np.append(0, series.counts(span)[: len(series.numbers)].cumsum())
-    return np.diff(running[[0, *series.numbers.searchsorted(EDGES), -1]])
+    running = np.append(0, series.running(span))
+    return np.diff(running[[0, *series.numbers.searchsorted(EDGES), -1]]).astype(float)
 
 
 def week_on_week(series: Spreads, week: Span, thresholds: Thresholds, chance: float) -> list[Bucket]:

@@ -149,6 +149,10 @@ class Spreads(Series[Sketch]):
         """How many documents had each code."""
         return self._totals(span, weighted=True)
 
+    def running(self, span: Span) -> Running:
+        """How many documents had each number or a smaller one."""
+        return self._numbers.totals(self.within(span), weighted=True).astype(np.int64).cumsum()
+
     def days_seen(self, span: Span) -> Counts:
         """On how many days each number and text occurred."""
         return self._totals(span, weighted=False)[: self.OTHER]
