@@ -108,8 +108,10 @@ def _compare_spreads(
     if not result.documents or not result.base_documents:
         return result
 
-    typical = then if then[: Spreads.INVALID].any() else now
-    if typical[: len(series.numbers)].sum() > typical[len(series.numbers) : Spreads.INVALID].sum():
+    has_values = result.base_documents > then[Spreads.INVALID :].sum()
+    typical, documents = (then, result.base_documents) if has_values else (now, result.documents)
+    no_numbers = typical[len(series.numbers) :]
+    if documents - no_numbers.sum() > no_numbers[: Spreads.INVALID].sum():
         bins, findings = _numbers(series, spans, counts, result, thresholds, chance * 0.9)
     else:
         bins, findings = _categories(series, spans, counts, result, thresholds, chance * 0.9)
@@ -151,7 +153,9 @@ def _numbers(
     gaps = _share(bins, Bins.MISSING, Subject.MISSING), _share(bins, Bins.INVALID, Subject.INVALID)
     movement = max(gaps, key=_distance)
     if count and base_count:
-        result.ks = float(np.abs(now * base_count - then * count).max() / (count * base_count))
+        apart = now * base_count
+        apart -= then * count
+        result.ks = float(max(apart.max(), -apart.min()) / (count * base_count))
         root = sqrt(count * base_count / (count + base_count))
         result.ks_p_value = float(kolmogorov((root + 0.12 + 0.11 / root) * result.ks))
         (mean, _), (base_mean, squares) = (

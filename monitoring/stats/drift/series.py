@@ -78,7 +78,7 @@ def coded(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.
     """
     position_bits = (1 << len(values).bit_length()) - 1
     keys = values.view(np.int64) & ~position_bits
-    keys |= np.arange(len(values))
+    keys |= (positions := np.arange(len(values)))
     keys.sort()
     order, negative = keys & position_bits, slice(keys.searchsorted(0))
     order[negative] = order[negative][::-1]  # as integers, negative numbers sort backwards
@@ -89,6 +89,9 @@ def coded(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.
     is_first = np.ones(len(values), dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
     codes = np.empty(len(values), dtype=np.intp)
+    if is_first.all():
+        codes[order] = positions
+        return ordered, codes
     codes[order] = is_first.astype(np.intp).cumsum() - 1
     return ordered.compress(is_first), codes
 
@@ -101,9 +104,11 @@ class _Entries:
         self._codes, self._counts = np.asarray(codes, np.intp), np.asarray(counts, float)
         self._starts = [0, *accumulate(lengths)]
 
-    def totals(self, days: slice, *, weighted: bool) -> NDArray[Any]:
+    def totals(self, days: slice, *, weighted: bool, room: int = 0) -> Counts:
+        """By code, followed by `room` zeros."""
         entries = self._entries(days)
-        return np.bincount(self._codes[entries], self._counts[entries] if weighted else None, self.size)
+        counts = self._counts[entries] if weighted else None
+        return np.bincount(self._codes[entries], counts, self.size + room).astype(float, copy=False)
 
     def daily(self, days: slice, bin_of_code: NDArray[np.intp], bins: int) -> NDArray[Any]:
         entries, lengths = self._entries(days), np.diff(self._starts[days.start : days.stop + 1])
@@ -129,7 +134,7 @@ class Spreads(Series[Sketch]):
         lengths = [len(sketch.packed_values) // VALUE.itemsize for sketch in sketches]
         self._numbers = _Entries(len(self.numbers), codes, counts, lengths)
 
-        self.texts = sorted({text for sketch in sketches for text in sketch.texts})
+        self.texts = sorted(set[str]().union(*[sketch.texts for sketch in sketches]))
         code_of = {text: code for code, text in enumerate(self.texts)}
         rest = range(len(self.texts), len(self.texts) + 3)
         other_codes: list[int] = []
@@ -169,8 +174,9 @@ class Spreads(Series[Sketch]):
 
     def _totals(self, span: Span, *, weighted: bool) -> Counts:
         days = self.within(span)
-        parts = [part.totals(days, weighted=weighted) for part in (self._numbers, self._others)]
-        return np.concatenate(parts, dtype=float)
+        totals = self._numbers.totals(days, weighted=weighted, room=self._others.size)
+        totals[self._numbers.size :] = self._others.totals(days, weighted=weighted)
+        return totals
 
 
 AnySeries = Spreads | Rates | Volumes
