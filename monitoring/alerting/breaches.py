@@ -24,6 +24,11 @@ def on_target(reading: Reading) -> bool:
     return has_verdict(reading) and not below_target(reading)
 
 
+def is_rolling_breach(reading: Reading) -> bool:
+    """A calendar month's breach is told by its month, through `missed_months`."""
+    return reading.status == Status.BREACHED and reading.terms.window != Window.CALENDAR_MONTH
+
+
 def recovery_days(readings: Iterable[Reading], run: int = 0) -> int:
     """How many dates back at target the readings end with.
 

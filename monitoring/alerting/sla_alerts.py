@@ -11,6 +11,7 @@ from monitoring.alerting.breaches import (
     first_day_of_breach,
     has_recovered,
     has_verdict,
+    is_rolling_breach,
     missed_months,
     readings_after,
     was_restated,
@@ -63,7 +64,7 @@ def _raise_breaches(sla: Sla, today: Reading) -> None:
             if (month := closing.date.isoformat()) not in alerted:
                 subject = f"{sla.slug} {closing.date:%Y-%m}"
                 _raise(AlertKind.SLA_BREACHED, closing, "is breached", subject, closing.date, months=[month])
-    if today.status == Status.BREACHED:
+    if is_rolling_breach(today):
         is_new = not _breach_alerts(sla).standing().filter(subject=sla.slug).exists()
         first_day = first_day_of_breach(sla.readings.all()) if is_new else None
         _raise(AlertKind.SLA_BREACHED, today, "is breached", started_on=first_day)

@@ -6,7 +6,13 @@ from datetime import date, timedelta
 from django.utils.timezone import now
 
 from monitoring.alerting import incidents, notices
-from monitoring.alerting.breaches import first_day_of_breach, has_recovered, missed_months, readings_after
+from monitoring.alerting.breaches import (
+    first_day_of_breach,
+    has_recovered,
+    is_rolling_breach,
+    missed_months,
+    readings_after,
+)
 from monitoring.alerting.plan_alerts import review_plan
 from monitoring.alerting.sla_alerts import clear_sla_alerts, review_alerts, risk_is_over
 from monitoring.evaluation.lease import Changes, Lease
@@ -25,7 +31,8 @@ def review_slas(lease: Lease, changes: Changes) -> None:
 
 def _review(sla: Sla, today: date) -> None:
     recent = readings_after(sla, today - timedelta(days=QUIET_DAYS))
-    in_force = bool(recent) and recent[-1].date == today
+    # The last calendar month of an SLA is judged only once the SLA is over, so its miss is news for a week.
+    in_force = bool(recent) and (recent[-1].date == today or recent[-1] in missed_months(sla))
     incident = sla.incidents.open().first()
     if in_force:
         review_alerts(sla, recent)
@@ -39,7 +46,7 @@ def _review(sla: Sla, today: date) -> None:
 
 
 def _review_incident(sla: Sla, incident: Incident | None, today: Reading) -> Incident | None:
-    breached = today.status == Status.BREACHED
+    breached = is_rolling_breach(today)
     if incident:
         _note_relapse(incident, breached)
         review_plan(incident)

@@ -331,6 +331,19 @@ def test_a_calendar_month_opens_its_incident_when_it_closes(timeline, pipeline):
     assert timeline.states == ["resolved"] and timeline.alerts("sla_breached") == []
 
 
+def test_the_last_month_of_an_ending_sla_is_announced_too(timeline, pipeline):
+    sla = established_sla(pipeline, window="calendar_month")
+    update_sla(sla, ends_on=date(2026, 6, 30), actor="test")
+    timeline.audit(20, 40)
+    timeline.wait(hours=2)
+    timeline.wait(days=14)
+    timeline.wait(hours=2)
+    assert (timeline.states, timeline.labels) == (["investigating"], [WARNED, ANNOUNCED])
+    assert sum("is breached" in page for page in timeline.pager.pages) == 1
+    timeline.wait(days=7)
+    assert timeline.states == ["resolved"] and timeline.alerts("sla_breached") == []
+
+
 def test_a_late_label_breaches_a_closed_month_once(timeline, pipeline):
     established_sla(pipeline, window="calendar_month")
     june = timeline.audit(40, 40)
