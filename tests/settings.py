@@ -5,6 +5,7 @@ import tempfile
 
 os.environ["ASSAY_DATA_DIR"] = tempfile.mkdtemp(prefix="assay-tests-")
 atexit.register(shutil.rmtree, os.environ["ASSAY_DATA_DIR"], ignore_errors=True)
+os.environ["ASSAY_SECRET_KEY"] = "only for tests, where it also seeds the audit draw"
 for name in ("ASSAY_BASE_URL", "EMAIL_URL", "REDIS_URL"):
     os.environ.pop(name, None)
 

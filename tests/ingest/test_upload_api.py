@@ -104,7 +104,6 @@ def test_a_mistyped_option_stores_nothing(send, pipeline, query):
     assert not pipeline.predictions.exists()
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="The tests' SQLite has one connection.")
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("kind", "record"), [("predictions", prediction), ("labels", label)])
 def test_concurrent_retries_store_once(api, pipeline, kind, record):
