@@ -91,6 +91,10 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000;"
         "PRAGMA secure_delete=ON; PRAGMA journal_size_limit=67108864",
     }
+else:
+    DATABASES["default"]["OPTIONS"] = {"connect_timeout": 10, "keepalives_idle": 60} | DATABASES[
+        "default"
+    ].get("OPTIONS", {})
 FILE_UPLOAD_HANDLERS = ["monitoring.ingest.receiving.NamelessFiles"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES: dict[str, Any] = {"files": {"BACKEND": "accounts.cache.Files", "LOCATION": DATA_DIR / "cache"}}
@@ -264,6 +268,13 @@ CELERY_TASK_ROUTES = {
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# Neither has a limit by default, so a connection that died in silence would hold a worker for good.
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "socket_connect_timeout": 10,
+    "socket_timeout": 30,
+    "socket_keepalive": True,
+}
+CELERY_TASK_TIME_LIMIT = 3600
 # Each of these looks in the database for work that is due, so a lost or doubled message does no harm.
 POLL_SECONDS = {
     "monitoring.tasks.evaluate_due": 0.5,
@@ -277,7 +288,7 @@ POLL_SECONDS = {
     "operations.tasks.drop_expired": 600,
 }
 CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 10)}}
+    task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 60)}}
     for task, seconds in POLL_SECONDS.items()
 }
 

@@ -8,7 +8,9 @@ from zipfile import ZipFile
 
 import httpx
 import pytest
+import redis
 
+from assay.celery import LONGEST_QUEUE
 from tests.servers import Smtp
 from tests.services import Install, eventually
 
@@ -61,6 +63,15 @@ def test_a_breach_flows_through_a_real_worker_to_the_mail_server(tmp_path):
         assert not smtp.to("ops@acme.example"), "the customer's mail is held"
         logs = "".join(log.read_text() for log in install.folder.glob("[wb]*.log"))
         assert '"level": "error"' not in logs and "Traceback" not in logs
+
+
+def test_beat_adds_nothing_to_a_queue_that_no_worker_takes_from(tmp_path):
+    with Install(tmp_path) as install:
+        broker = redis.Redis.from_url(install.with_redis().redis.url)
+        broker.rpush("evaluation", *["waiting"] * LONGEST_QUEUE)
+        install.spawn("beat")
+        eventually(lambda: broker.llen("default") > 4)
+        assert broker.llen("evaluation") == LONGEST_QUEUE
 
 
 def test_a_backup_moves_a_running_install_from_sqlite_to_postgresql_and_back(tmp_path):

@@ -9,5 +9,4 @@ class Command(BaseCommand):
     help = "Sends the periodic tasks to the workers on Redis. A second beat does no harm."
 
     def handle(self, **options: Any) -> None:
-        # What is due is in the database, so the schedule needs no file of its own.
-        run_celery("beat", "--scheduler", "celery.beat:Scheduler")
+        run_celery("beat", "--scheduler", "assay.celery:Beat")
