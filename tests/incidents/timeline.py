@@ -12,6 +12,8 @@ from monitoring.models.pipelines import Pipeline
 from monitoring.models.slas import Sla
 from tests.factories import add_sla, audited, label, settle
 
+ANNOUNCED, RESOLVED, WARNED = "Service level incident", "Incident resolved", "Early warning"
+
 
 def established_sla(pipeline, **terms):
     """An SLA that is no longer new, so that a clear breach gets the short hold."""
