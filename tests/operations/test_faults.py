@@ -97,6 +97,9 @@ def test_faults_lose_nothing_and_double_nothing(set_up, tmp_path, pytestconfig):
         if set_up == "celery":
             install.with_postgres().with_redis()
         api = install.serve().client()
+        install.run(
+            "user", "create", "--email", "admin@vendor.example", "--role", "admin"
+        )  # For the fall-back.
         channel = {"name": "Hook", "kind": "webhook", "url": webhook.url, "secret": SIGNING_SECRET}
         api.post("channels/", json=channel | {"priorities": ["P1", "P2"]}).raise_for_status()
         # Each fault brings on a new customer, so that breaches and their messages fall among the faults.
