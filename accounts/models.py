@@ -48,7 +48,22 @@ class Customer(models.Model):
         return self.date_of(now())
 
 
-class User(AbstractBaseUser):
+class RoleHolder(models.Model):
+    role: Any
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in (Role.ADMIN, Role.REVIEWER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+
+class User(RoleHolder, AbstractBaseUser):
     email = models.EmailField("e-mail address", unique=True)
     name = models.CharField(max_length=200, blank=True)
     role = models.CharField(max_length=10, choices=PEOPLE)
@@ -63,14 +78,6 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.email
-
-    @property
-    def is_staff(self) -> bool:
-        return self.role in (Role.ADMIN, Role.REVIEWER)
-
-    @property
-    def is_admin(self) -> bool:
-        return self.role == Role.ADMIN
 
     def reach(self) -> models.QuerySet[Customer]:
         return Customer.objects.all() if self.is_staff else self.customers.all()
@@ -88,7 +95,7 @@ class Invitation(models.Model):
         return self.expires_at <= now()
 
 
-class Token(models.Model):
+class Token(RoleHolder):
     """An API credential. Only its hash is stored."""
 
     name = models.CharField(max_length=100)
@@ -123,14 +130,6 @@ class Token(models.Model):
         if self.revoked_at:
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= now() else "active"
-
-    @property
-    def is_staff(self) -> bool:
-        return self.role in (Role.ADMIN, Role.REVIEWER)
-
-    @property
-    def is_admin(self) -> bool:
-        return self.role == Role.ADMIN
 
     def reach(self) -> models.QuerySet[Customer]:
         return Customer.objects.filter(pk=self.customer_id) if self.customer_id else Customer.objects.all()

@@ -74,16 +74,6 @@ def of_signal(pipeline: Pipeline, name: str, dates: Span) -> dict[date, Reading]
     }
 
 
-def worst_levels(pipeline_ids: Iterable[int]) -> dict[int, tuple[Level, int]]:
-    """For each pipeline that has readings: its level, and how many of its signals have drifted."""
-    found: dict[int, tuple[Level, int]] = {}
-    rows = DriftReading.objects.filter(pipeline__in=pipeline_ids, latest=True)
-    for pipeline, level, drifted in rows.values_list("pipeline", "level", "drifted"):
-        other, others = found.get(pipeline, (Level.INSUFFICIENT, 0))
-        found[pipeline] = overall_level([other, Level(level)]), others + drifted
-    return found
-
-
 def overall_level(levels: Iterable[Level]) -> Level:
     """The worst of those that could be judged."""
     judged = [level for level in levels if level is not Level.INSUFFICIENT]

@@ -115,8 +115,6 @@ def _store(lease: Lease, feed: Feed, readings: Readings, plan: Plan) -> None:
             date=day,
             latest=day == lease.today,
             settings_revision=plan.settings.revision,
-            level=results.overall_level(reading.level for reading in by_name.values()),
-            drifted=sum(reading.level.drifted for reading in by_name.values()),
             data=results.encode(by_name),
         )
         for day, by_name in readings.items()

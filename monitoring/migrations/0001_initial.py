@@ -217,8 +217,6 @@ class Migration(migrations.Migration):
                 ('date', models.DateField()),
                 ('latest', models.BooleanField(default=False)),
                 ('settings_revision', models.IntegerField(help_text='What it was read under; none if outdated.', null=True)),
-                ('level', models.CharField(choices=[('stable', 'stable'), ('insufficient', 'insufficient'), ('moderate', 'moderate'), ('major', 'major')], max_length=12)),
-                ('drifted', models.PositiveIntegerField(help_text='Signals at the moderate or major level.')),
                 ('data', models.BinaryField()),
                 ('pipeline', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='drift_readings', to='monitoring.pipeline')),
             ],

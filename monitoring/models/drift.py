@@ -4,7 +4,6 @@ from django.db import models
 from django.db.models import F, Q
 
 from monitoring.models.pipelines import MAX_NAME, Pipeline
-from monitoring.stats.drift.levels import Level
 
 MAX_SIGNAL = 500
 
@@ -38,8 +37,6 @@ class DriftReading(models.Model):
     date = models.DateField()
     latest = models.BooleanField(default=False)
     settings_revision = models.IntegerField(null=True, help_text="What it was read under; none if outdated.")
-    level = models.CharField(max_length=12, choices=[(level.value, level.value) for level in Level])
-    drifted = models.PositiveIntegerField(help_text="Signals at the moderate or major level.")
     data = models.BinaryField()
 
     class Meta:

@@ -25,6 +25,11 @@ def standing(pipeline):
     return list(pipeline.alerts.standing().filter(kind__in=["drift", "deciles", "data_quality"]))
 
 
+def drifted(pipeline):
+    stored = [results.decode(row.data) for row in pipeline.drift_readings.filter(latest=True)]
+    return {name: found.level for feed in stored for name, found in feed.items() if found.level.drifted}
+
+
 def test_major_drift_opens_one_alert_that_says_what_moved(drifting, api):
     (alert,) = standing(drifting)
     assert (alert.kind, alert.priority, alert.signals) == ("drift", "P2", ["features.ocr"])
@@ -32,7 +37,7 @@ def test_major_drift_opens_one_alert_that_says_what_moved(drifting, api):
     found = signals(api("reviewer"))["features.ocr"]
     assert (found["level"], found["ks"], found["n_current"], found["n_baseline"]) == ("major", 1, 84, 240)
     assert signals(api(), f"?date={days_ago(7)}")["features.ocr"]["level"] == "insufficient"
-    assert results.worst_levels([drifting.pk]) == {drifting.pk: ("major", 1)}
+    assert drifted(drifting) == {"features.ocr": "major"}
 
 
 def test_drift_is_for_staff_and_for_real_dates(drifting, api, customer):
@@ -107,7 +112,7 @@ def test_the_new_normal_ends_the_alert_and_is_watched_in_turn(drifting, clock, a
 def test_thresholds_and_ignored_signals_take_effect_at_once(drifting, api):
     update_settings(drifting, "admin", thresholds={"psi_major": 10, "ks_major": 1})
     settle(drifting)
-    assert results.worst_levels([drifting.pk]) == {drifting.pk: ("moderate", 1)}
+    assert drifted(drifting) == {"features.ocr": "moderate"}
     update_settings(drifting, "admin", ignored=["features.ocr"])
     settle(drifting)
     assert not standing(drifting)
