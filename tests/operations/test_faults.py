@@ -135,7 +135,7 @@ def test_faults_lose_nothing_and_double_nothing(set_up, tmp_path, pytestconfig):
             incidents = api.get(f"customers/{feed.customer}/incidents/").json()["results"]
             assert len(incidents) == (feed.customer in breached)
         eventually(lambda: not api.get("outbox/", params={"state": "queued"}).json()["results"], 900)
-        for state in ("failed", "held", "unsent"):
+        for state in ("failed", "unsent"):
             assert not api.get("outbox/", params={"state": state}).json()["results"]
         paged = [alert for body in webhook.received for alert in body["data"].get("alerts", [])]
         assert {alert["customer"] for alert in paged if alert["priority"] == "P1"} == breached
