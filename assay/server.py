@@ -1,5 +1,6 @@
 """gunicorn, with one more supervised process for the background work where there is no broker."""
 
+import gc
 import os
 import sys
 from threading import Event
@@ -47,6 +48,7 @@ class Server(BaseApplication):
         application = get_wsgi_application()
         get_resolver().check()  # Imports every view once, before the workers fork.
         connections.close_all()
+        gc.freeze()  # Or each worker's collector goes through all that was imported, in mid-request.
         return application
 
 

@@ -12,7 +12,7 @@ from benchmarks.uploads.documents import as_lines, documents
 from tests.services import Install, eventually
 
 RECORDS = 10_000
-ROUNDS = 3
+ROUNDS = 5
 
 
 def measure(install: Install) -> list[float]:
