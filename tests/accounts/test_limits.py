@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from datetime import timedelta
@@ -10,7 +9,7 @@ from django.core.cache import cache
 
 from accounts.cache import RedisOrFiles
 from tests.accounts.helpers import settings_from_environment, sign_in
-from tests.services import free_port
+from tests.services import Redis
 
 CUSTOMERS = "/api/v1/customers/"
 COUNT = """
@@ -23,18 +22,12 @@ for _ in range(100):
 
 @pytest.fixture
 def redis_server(settings, monkeypatch, tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        next(line for line in server.stdout if b"Ready to accept" in line)
-        monkeypatch.setenv("REDIS_URL", f"redis://127.0.0.1:{port}")
+    with Redis(tmp_path) as server:
+        monkeypatch.setenv("REDIS_URL", server.url)
         monkeypatch.setattr(RedisOrFiles, "retry_at", 0.0)
         without_redis, settings.CACHES = settings.CACHES, settings_from_environment()["CACHES"]
         yield server
         settings.CACHES = without_redis
-        server.kill()
 
 
 def test_each_token_has_its_own_limit_each_minute(api, settings, clock):
@@ -73,7 +66,6 @@ def test_with_redis_down_the_product_works_and_the_limits_hold(api, client, ann,
     assert token.get(CUSTOMERS).status_code == 200
     assert len(redis.from_url(os.environ["REDIS_URL"]).keys("assay:*")) == 1
     redis_server.kill()
-    redis_server.wait()
     assert [token.get(CUSTOMERS).status_code for _ in range(3)] == [200, 200, 429]
     assert sign_in(client, ann.email).status_code == 302
     client.logout()

@@ -23,9 +23,7 @@ class PipelineForm(forms.Form):
     name = forms.CharField(
         max_length=200, help_text="As the customer knows it, such as “Invoice extraction”."
     )
-    slug = forms.SlugField(
-        label="Short name", max_length=50, help_text="Used in addresses; it can't be changed."
-    )
+    slug = forms.SlugField(label="Slug", max_length=50, help_text="Used in addresses; it can't be changed.")
 
 
 class RenameForm(forms.Form):
@@ -152,9 +150,7 @@ def _initial(terms: Terms) -> dict[str, Any]:
 
 class NewSlaForm(TermsForm):
     name = forms.CharField(max_length=200, required=False, help_text="Default: the metric's name.")
-    slug = forms.SlugField(
-        label="Short name", max_length=50, initial="accuracy", help_text="Used in addresses."
-    )
+    slug = forms.SlugField(label="Slug", max_length=50, initial="accuracy", help_text="Used in addresses.")
     internal = forms.BooleanField(label="Internal: the customer never sees it", required=False)
 
 
