@@ -8,13 +8,13 @@ demo: .venv/.app
 	$(BIN)/assay demo $(ARGS)
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/.test
 	$(BIN)/python -m benchmarks $(ARGS)

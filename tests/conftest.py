@@ -21,6 +21,12 @@ def pytest_addoption(parser):
     parser.addoption("--soak", type=int, default=10, help="seconds of heavy traffic on SQLite")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Installs spend minutes waiting for leases to run out, which the other tests can fill."""
+    items.sort(key=lambda item: not item.get_closest_marker("install"))
+
+
 @pytest.fixture
 def clock():
     """Stands still at noon on `factories.TODAY` until a test shifts it."""

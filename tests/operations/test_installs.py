@@ -129,4 +129,4 @@ def test_behind_tls_everything_follows_from_the_base_url(tmp_path):
         assert "Secure" in page.headers["Set-Cookie"]
         assert httpx.get(f"{install.url}/healthz").status_code == 200
         lines = [json.loads(line) for line in install.web.log.read_text().splitlines()[1:]]
-        assert {"route": "accounts/login/", "status_code": 200}.items() <= lines[-2].items()
+        assert {"route": "accounts/login/", "status_code": 200}.items() <= lines[-1].items()
