@@ -148,7 +148,7 @@ def test_a_bad_row_has_the_number_that_a_spreadsheet_shows(row, words):
         ("", "empty"),
         (b"PK\x03\x04 no archive", "not a readable workbook"),
         (b"PAR1 no table", "not readable Parquet"),
-        (gzip.compress(b"id,total\na,1\n")[:-6], "gzip"),
+        (gzip.compress(b"id,total\na,1\n", mtime=0)[:-6], "gzip"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused(content, words):
