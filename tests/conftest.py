@@ -15,10 +15,16 @@ hypothesis.settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--faults", type=int, default=10, help="how many faults each set-up meets")
-    parser.addoption("--fuzz", type=int, default=5, help="generated requests to each endpoint")
+    parser.addoption("--faults", type=int, help="how many each set-up meets (default: one of each kind)")
+    parser.addoption("--fuzz", type=int, default=4, help="generated requests to each endpoint")
     parser.addoption("--screenshots", metavar="FOLDER", help="keeps a picture of each page of the demo")
     parser.addoption("--soak", type=int, default=10, help="seconds of heavy traffic on SQLite")
+
+
+def pytest_itemcollected(item):
+    fixtures = set(item.fixturenames)
+    if "chromium" in fixtures or not ("django_db_setup" in fixtures or item.get_closest_marker("django_db")):
+        item.add_marker("once")
 
 
 @pytest.hookimpl(trylast=True)

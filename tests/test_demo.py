@@ -18,6 +18,8 @@ from tests.services import ROOT, Install, Process, eventually, free_port
 pytestmark = pytest.mark.install
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+# The markup is the same at every width and in both themes, so the second look needs only these rules.
+RULES_OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
 PACKAGES = {"accounts", "assay", "monitoring", "operations", "reports"}
 
 
@@ -69,10 +71,12 @@ def faults_of(page, name, screenshots):
     """Looks at the page wide and light, then narrow and dark."""
     for plot in page.locator(".chart-plot").all():
         expect(plot.locator(".main-svg").first).to_be_attached(timeout=30_000)
-    for viewport, theme in ((WIDE, "light"), (PHONE, "dark")):
+    for viewport, theme, rules in ((WIDE, "light", {}), (PHONE, "dark", {"runOnly": RULES_OF_LOOKS})):
         page.set_viewport_size(viewport)
         page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-        for violation in Axe().run(page).response["violations"]:
+        for violation in (
+            Axe().run(page, options={"resultTypes": ["violations"], **rules}).response["violations"]
+        ):
             if violation["impact"] in ("serious", "critical"):
                 yield f"{name}, {theme}: {violation['id']} at {violation['nodes'][0]['target']}"
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):

@@ -75,6 +75,7 @@ def test_only_a_staff_token_reads_the_metrics(site):
     assert admitted(site.page_callers) == {"wrong door"}
 
 
+@pytest.mark.once  # The count of queries, below, reads every route on both databases.
 @pytest.mark.parametrize("route", ROUTES, ids=str)
 def test_each_caller_gets_what_the_table_says(site, route):
     address, faults, admissions = route.address(site.own), [], set()
@@ -168,7 +169,7 @@ def test_no_read_makes_more_queries_with_ten_times_the_predictions(site):
         for route in ROUTES:
             if "admin" in route.read:
                 with CaptureQueriesContext(connection) as made:
-                    site.ask("admin", "GET", route.address(site.own))
+                    assert site.ask("admin", "GET", route.address(site.own)).status_code < 500, route
                 counts[str(route)] = len(made)
         return counts
 

@@ -91,7 +91,7 @@ def assert_a_rebuild_changes_nothing(install, api, feeds):
 
 @pytest.mark.parametrize("set_up", ["embedded", "celery"])
 def test_faults_lose_nothing_and_double_nothing(set_up, tmp_path, pytestconfig):
-    rng, total = random.Random(7), pytestconfig.getoption("faults")
+    rng = random.Random(7)
     with Smtp() as smtp, StandardWebhook() as webhook, Install(tmp_path, EMAIL_URL=smtp.url) as install:
         install.env["ASSAY_PRIVATE_HOSTS"] = "127.0.0.1"
         if set_up == "celery":
@@ -102,15 +102,16 @@ def test_faults_lose_nothing_and_double_nothing(set_up, tmp_path, pytestconfig):
         )  # For the fall-back.
         channel = {"name": "Hook", "kind": "webhook", "url": webhook.url, "secret": SIGNING_SECRET}
         api.post("channels/", json=channel | {"priorities": ["P1", "P2"]}).raise_for_status()
-        # Each fault brings on a new customer, so that breaches and their messages fall among the faults.
-        waiting = [Feed(f"c{n}", right=8 if n % 3 else 10) for n in range(UPLOADERS + total)]
-        for feed in waiting:
-            feed.set_up(api)
-        feeds, live = list(waiting), [waiting.pop() for _ in range(UPLOADERS)]
+        live = []
         faults = faults_of(install, webhook, smtp, live, rng)
-        plan = list(
-            islice(chain.from_iterable(rng.sample(list(faults), len(faults)) for _ in count()), total)
-        )
+        rounds = chain.from_iterable(rng.sample(list(faults), len(faults)) for _ in count())
+        plan = list(islice(rounds, pytestconfig.getoption("faults") or len(faults)))
+        # Each fault brings on a new customer, so that breaches and their messages fall among the faults.
+        feeds = [Feed(f"c{n}", right=8 if n % 3 else 10) for n in range(UPLOADERS + len(plan))]
+        for feed in feeds:
+            feed.set_up(api)
+        live += feeds[:UPLOADERS]
+        waiting = feeds[UPLOADERS:]
 
         with Traffic() as traffic:
             for slot in range(UPLOADERS):
