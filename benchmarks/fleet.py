@@ -1,5 +1,6 @@
 """200 customers with 3 pipelines each, on PostgreSQL and Redis: the overview, idle cycles, and a second worker."""
 
+import argparse
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,7 +15,7 @@ from django.utils.module_loading import import_string
 from benchmarks.kit import row, scratch_install, side_by_side, table
 from tests.services import Install, eventually
 
-FEW, MANY, PIPELINES = 5, 200, 3
+FEW, PIPELINES = 5, 3
 
 
 def add_customers(numbers: range) -> None:
@@ -72,6 +73,9 @@ def seconds_to_rebuild(install: Install, workers: int) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--customers", type=int, default=200)
+    customers = parser.parse_args().customers
     with ExitStack() as stack:
         install = stack.enter_context(Install(stack.enter_context(tempfile.TemporaryDirectory())))
         scratch_install(install.with_postgres().with_redis().postgres.url)
@@ -82,20 +86,22 @@ def main() -> None:
         browser = Client(SERVER_NAME="localhost")
         browser.force_login(User.objects.create(email="admin@example.com", role="admin"))
         measured = []
-        for numbers in (range(FEW), range(FEW, MANY)):
+        for numbers in (range(FEW), range(FEW, customers)):
             add_customers(numbers)
             connection.cursor().execute("ANALYZE")
             measured.append(costs(browser))
-        table("Work", f"{FEW} customers", f"{MANY} customers", "Ratio", "Goal")
+        table("Work", f"{FEW} customers", f"{customers} customers", "Ratio", "Goal")
         goals = {"The staff overview": "3x", "An idle cycle of every task": "no work per pipeline"}
         for (name, goal), few, many in zip(goals.items(), *measured, strict=True):
             cells = (f"{seconds * 1000:.0f} ms, {queries} queries" for seconds, _, queries in (few, many))
             row(name, *cells, f"{many[1] / few[1]:.1f}x", goal)
 
-        one, two = (seconds_to_rebuild(install, workers) for workers in (1, 2))
+        # In both orders, since the first rebuild also warms the database up.
+        runs = [seconds_to_rebuild(install, workers) for workers in (1, 2, 2, 1)]
+        one, two = min(runs[0], runs[3]), min(runs[1:3])
         table("Work", "One worker", "Two", "Ratio", "Goal")
         row(
-            f"Rebuilding {MANY * PIPELINES} pipelines",
+            f"Rebuilding {customers * PIPELINES} pipelines",
             f"{one:.1f} s",
             f"{two:.1f} s",
             f"{one / two:.2f}x",
