@@ -15,7 +15,7 @@ from tests.access.table import ROUTES
 from tests.access.world import INTERNAL
 from tests.factories import days_ago, predict, prediction, settle
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 def outcome(reply):
@@ -75,7 +75,6 @@ def test_only_a_staff_token_reads_the_metrics(site):
     assert admitted(site.page_callers) == {"wrong door"}
 
 
-@pytest.mark.once  # The count of queries, below, reads every route on both databases.
 @pytest.mark.parametrize("route", ROUTES, ids=str)
 def test_each_caller_gets_what_the_table_says(site, route):
     address, faults, admissions = route.address(site.own), [], set()
