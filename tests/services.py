@@ -191,6 +191,7 @@ class Install(ExitStack):
 
 if __name__ == "__main__":
     # Runs a command with a throwaway PostgreSQL in DATABASE_URL.
-    with Postgres("-F") as database:
+    # Tests never commit, so autovacuum would record their tables as empty, and spoil the query plans.
+    with Postgres("-F", "-c", "autovacuum=off") as database:
         status = subprocess.run(sys.argv[1:], env={**os.environ, "DATABASE_URL": database.url}).returncode
     sys.exit(status)
